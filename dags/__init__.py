@@ -1,0 +1,1 @@
+"""Orchestrators' views of the step graph. Wiring only."""

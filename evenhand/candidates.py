@@ -1,0 +1,55 @@
+"""A registered version's list for every user of its window, made by the version itself."""
+
+import logging
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evenhand.config import Config
+from evenhand.facts import Version
+from evenhand.home import parquet_files
+from evenhand.registry import open_registry
+from evenhand.store import Manifest, discarding, locked
+
+log = logging.getLogger(__name__)
+
+USERS_PER_BATCH = 50_000
+
+
+class _Stored(Manifest):
+    folder: str
+
+
+def candidates_of(config: Config, number: int, version: Version) -> Path:
+    """A folder with `users.parquet` and `fallback.parquet`, made on first use."""
+    home = config.storage
+    manifest = home.candidates(version.fingerprint)
+    with locked(home, f"candidates-{version.fingerprint}"):
+        stored = _Stored.read(manifest)
+        if stored is None:
+            stored = _Stored(folder=home.new_folder("candidates", version.day))
+            with discarding(home.path(stored.folder)):
+                _write(config, number, version, home.path(stored.folder))
+            stored.write(manifest, home.path(stored.folder))
+    return home.path(stored.folder)
+
+
+def _write(config: Config, number: int, version: Version, folder: Path) -> None:
+    with open_registry(config) as registry:
+        retriever = registry.load(number).get_raw_model()
+    folder.mkdir(parents=True)
+    fallback = retriever.recommend(pa.array([[]], pa.list_(pa.string())))
+    pq.write_table(fallback, folder / "fallback.parquet")
+    shards = [pq.ParquetFile(shard) for shard in parquet_files(config.storage.path(version.sequences))]
+    done, total = 0, sum(shard.metadata.num_rows for shard in shards)
+    with pq.ParquetWriter(
+        folder / "users.parquet", fallback.schema.insert(0, pa.field("user_id", pa.string()))
+    ) as writer:
+        for shard in shards:
+            for users in shard.iter_batches(USERS_PER_BATCH, columns=["user_id", "items"]):
+                writer.write_table(
+                    retriever.recommend(users["items"]).add_column(0, "user_id", users["user_id"])
+                )
+                done += len(users)
+                log.info("version %d: candidates for %d of %d users", number, done, total)

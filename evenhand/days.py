@@ -1,0 +1,16 @@
+"""Calendar days in the config's time zone."""
+
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+ONE_DAY = timedelta(days=1)
+MICROSECONDS_PER_HOUR = 3_600_000_000
+
+
+def start_of(day: date, timezone: str) -> int:
+    """The day's first microsecond since 1970."""
+    return int(datetime.combine(day, time(), ZoneInfo(timezone)).timestamp()) * 10**6
+
+
+def day_at(instant: datetime, timezone: str) -> date:
+    return instant.astimezone(ZoneInfo(timezone)).date()

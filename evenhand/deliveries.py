@@ -1,0 +1,85 @@
+"""Enter the log's files in the ledger: each content once, under whatever name it comes."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from evenhand.config import Config
+from evenhand.errors import RunError, UsageError
+from evenhand.ledger import Delivery, Ledger, SourceFile
+from evenhand.sources import source_files, source_name, stamp
+from evenhand.spark_jobs.conversion import Conversion, convert_all
+from evenhand.spark_jobs.session import local_session
+from evenhand.spark_jobs.settings import column_key
+from evenhand.store import content_digest
+
+log = logging.getLogger(__name__)
+
+
+def notice_files(config: Config, ledger: Ledger) -> dict[str, Path]:
+    """Record what each name now holds. Returns a file for each content that is present."""
+    files = source_files(config, config.events.path)
+    if config.items:
+        files = sorted(set(files) - set(source_files(config, config.items.path)))
+    if not files and not ledger.deliveries:
+        raise UsageError(f"No file with content is at {config.resolve(config.events.path)} (events.path).")
+    if not files:
+        log.info("no file is at %s; using earlier deliveries", config.resolve(config.events.path))
+    present: dict[str, Path] = {}
+    for file in files:
+        known = ledger.files.setdefault(source_name(config, file), SourceFile(stamp="", digests=[]))
+        if known.stamp != (now := stamp(file)):
+            digest = content_digest(file)
+            known.stamp, known.digests = now, [*(other for other in known.digests if other != digest), digest]
+        present.setdefault(known.digests[-1], file)
+    return present
+
+
+def withdraw_earlier(config: Config, ledger: Ledger, files: Sequence[Path]) -> None:
+    """Withdraw what each name held before its present content, or last held if the file is gone."""
+    for file in files:
+        name = source_name(config, file)
+        if name not in ledger.files:
+            raise UsageError(f"{file} is not one of the log's files, so there is nothing to replace.")
+        digests = list(ledger.files[name].digests)
+        if file.exists() and (current := ledger.deliveries.get(digests.pop())):
+            current.withdrawn = False
+        if not digests or ledger.deliveries[digests[-1]].withdrawn:
+            log.info("%s has no earlier delivery left to withdraw", name)
+        else:
+            ledger.deliveries[digests[-1]].withdrawn = True
+            log.info("%s: withdrawing its earlier delivery", name)
+
+
+def receive(config: Config, ledger: Ledger, present: dict[str, Path], folder: str) -> None:
+    """Convert into `folder` each content that is new, or that lacks a column which the config now uses."""
+    wanted = config.events.columns()
+    keys = {column_key(column) for column in wanted.values()}
+    conversions = []
+    for digest in present | ledger.standing():
+        stored = ledger.deliveries.get(digest)
+        if stored and (stored.withdrawn or keys <= set(stored.columns)):
+            continue
+        if digest not in present:
+            lost = ledger.deliveries[digest]
+            raise UsageError(
+                f"The config now uses the column `{min(keys - set(lost.columns))}`, which was not kept from an "
+                f"earlier {lost.name}, and that file is gone. Put it back, undo the change, or start a new home."
+            )
+        kept = {
+            f"kept {column}": column for column in (stored.columns if stored else []) if column not in keys
+        }
+        file = f"{folder}/{digest}.parquet"
+        conversions.append(Conversion(present[digest], config.storage.path(file), digest, wanted | kept))
+        name = source_name(config, present[digest])
+        ledger.deliveries[digest] = Delivery(name=name, file=file, columns=sorted(keys | set(kept.values())))
+    if not conversions:
+        return
+    log.info("reading %d file(s)", len(conversions))
+    config.storage.path(folder).mkdir(parents=True)
+    convert_all(local_session(), conversions)
+    for conversion in conversions:
+        if stamp(conversion.file) != ledger.files[source_name(config, conversion.file)].stamp:
+            raise RunError(
+                f"{conversion.file} changed while it was being read. Run again once it is complete."
+            )

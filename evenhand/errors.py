@@ -1,0 +1,16 @@
+"""Failures whose message is written for the user, and the exit status of each."""
+
+from evenhand.spark_jobs.errors import DataError, JavaError, MissingColumnError
+from evenhand.training.errors import TrainingError
+
+
+class UsageError(Exception):
+    """The call or the config is wrong."""
+
+
+class RunError(Exception):
+    """A step or a check has failed."""
+
+
+WRONG_CALL = (UsageError, MissingColumnError)  # exit status 2
+FAILED_RUN = (RunError, DataError, JavaError, TrainingError, OSError)  # exit status 1

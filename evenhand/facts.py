@@ -1,0 +1,81 @@
+"""What each step records in its manifest for later steps and for readers. Imports no engine."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel
+
+from evenhand.spark_jobs.settings import Check
+from evenhand.store import Manifest
+from evenhand.training.settings import Dial, RecipeSettings
+
+
+class Validated(BaseModel):
+    checks: list[Check]
+
+
+class Sequenced(BaseModel):
+    holdout_from: date
+    effective_users: float  # in the smaller half of the holdout's panel
+    is_sufficient: bool
+    capped_users: int
+
+
+class Version(Manifest):
+    """What a registered version was made from. The registry knows it by `fingerprint`."""
+
+    fingerprint: str
+    day: date
+    recipe: str
+    dial: Dial
+    weights: str
+    sequences: str
+
+
+class Trained(BaseModel):
+    settings: RecipeSettings | None = None  # None when there is no incumbent
+    is_judged: bool = False  # whether there are weights that have seen none of the holdout
+    incumbent: Version | None = None
+    curves: dict[str, list[tuple[int, float]]] = {}
+    metrics: dict[str, float] = {}
+
+
+class DialPoint(BaseModel):
+    dial: Dial
+    logged_hit_rate: float
+    inverse_popularity_hit_rate: float
+
+
+Verdict = Literal["accepted", "rejected", "outscored", "kept", "replaced"]
+
+
+class Judged(BaseModel):
+    recipe: str
+    dial: Dial
+    strength: float  # as served: the dial's, or the recipe's own
+    verdict: Verdict
+    metrics: dict[str, float]
+    tried: list[DialPoint]
+
+
+class Evaluated(BaseModel):
+    evidence: Literal["clicks", "none"]
+    models: dict[str, Judged]  # by name, with the incumbent first
+    winner: str
+    reason: str
+
+
+class Registration(BaseModel):
+    number: int
+    version: Version
+
+
+class Registered(BaseModel):
+    versions: dict[str, Registration]  # by model name
+    winner: str
+
+
+class Promoted(BaseModel):
+    version: int  # the winner's
+    is_promoted: bool
+    note: str

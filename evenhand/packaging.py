@@ -1,0 +1,40 @@
+"""Wrap a retriever as an MLflow model that carries its own code."""
+
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+import mlflow
+from mlflow.models import ModelSignature
+from mlflow.types.schema import Array, ColSpec, DataType, Schema
+
+import evenhand.training
+from evenhand.store import folder_digest
+from evenhand.training.retriever import Retriever
+
+REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "torch")
+SIGNATURE = ModelSignature(
+    Schema([ColSpec(Array(DataType.string), "history"), ColSpec(DataType.string, "user_id", required=False)]),
+    Schema([ColSpec(Array(DataType.string), "items"), ColSpec(Array(DataType.double), "scores")]),
+)
+
+
+def package(retriever: Retriever, scratch: Path) -> Path:
+    """The model's folder, built under `scratch`.
+
+    The training code goes along under a name made from its content. A version then needs no evenhand
+    where it is served, and runs the code that it was judged with, beside any other release.
+    """
+    source = Path(evenhand.training.__file__).parent
+    code = scratch / f"evenhand_model_{folder_digest(source, '*.py')[:12]}"
+    shutil.copytree(source, code, ignore=shutil.ignore_patterns("__pycache__"))
+    retriever.save(scratch / "retriever")
+    mlflow.pyfunc.save_model(
+        scratch / "model",
+        loader_module=f"{code.name}.pyfunc",
+        data_path=scratch / "retriever",
+        code_paths=[str(code)],
+        signature=SIGNATURE,
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS],
+    )
+    return scratch / "model"

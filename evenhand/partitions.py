@@ -1,0 +1,139 @@
+"""Derive the day partitions from the ledger's deliveries."""
+
+import logging
+from collections.abc import Iterable
+from datetime import date
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from evenhand.config import Config
+from evenhand.errors import RunError, UsageError
+from evenhand.home import Home
+from evenhand.ledger import Derivation, Ledger, Partition, Unreadable
+from evenhand.spark_jobs import conversion, events
+from evenhand.spark_jobs.session import cached, local_session, read_parquet
+from evenhand.store import fingerprint
+
+log = logging.getLogger(__name__)
+
+LOGIC = 1  # raise it when the same rows would be read as other events
+EVENTS_PER_FILE = 5_000_000
+
+
+def read_events(home: Home, partitions: Iterable[Partition]) -> DataFrame:
+    return read_parquet(
+        local_session(), [home.path(partition.folder) for partition in partitions], events.SCHEMA
+    )
+
+
+def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
+    """Merge new deliveries into the days that they touch, writing changed days under `folder`.
+
+    When the rules of reading have changed, or a delivery was withdrawn, every day is derived afresh.
+    """
+    standing = ledger.standing()
+    withdrawn = sorted(ledger.deliveries.keys() - standing.keys())
+    reading = fingerprint(LOGIC, config.events.model_dump(exclude={"path"}), config.timezone, withdrawn)
+    afresh = reading != ledger.reading
+    sources = [digest for digest, delivery in standing.items() if afresh or delivery.derivation is None]
+    earlier = ledger.days
+    ledger.reading, ledger.days = reading, {} if afresh else dict(earlier)
+    if not sources:
+        return
+    with cached(_parse(config, ledger, sources)) as parsed:
+        touched = _account(config.storage, ledger, sources, parsed, folder)
+        _report_lost_rows(config, ledger, sources, parsed)
+        stored = read_events(
+            config.storage, [ledger.days[day] for day in sorted(touched & ledger.days.keys())]
+        )
+        readable = parsed.where(F.col("problem").isNull()).select(stored.columns)
+        with cached(events.distinct_events(readable.unionByName(stored))) as merged:
+            changed = []
+            for facts in (row.asDict() for row in events.day_facts(merged).collect()):
+                day = facts.pop("day")
+                if day in earlier and earlier[day].digest == facts["digest"]:
+                    ledger.days[day] = earlier[day]
+                else:
+                    ledger.days[day] = Partition(folder=f"{folder}/days/date={day}", **facts)
+                    changed.append(day)
+            _require_clicks(config, ledger, merged)
+            if changed:
+                log.info("writing %d day(s) of events", len(changed))
+                writer = (
+                    merged.where(F.col("day").isin(changed))
+                    .withColumn("date", F.col("day"))
+                    .hint("rebalance", "date")
+                    .write
+                )
+                writer.option("maxRecordsPerFile", EVENTS_PER_FILE).partitionBy("date").parquet(
+                    str(config.storage.path(f"{folder}/days"))
+                )
+
+
+def _parse(config: Config, ledger: Ledger, sources: Iterable[str]) -> DataFrame:
+    files = [config.storage.path(ledger.deliveries[digest].file) for digest in sources]
+    return events.parse_rows(
+        read_parquet(local_session(), files, conversion.SCHEMA), config.events, config.timezone
+    )
+
+
+def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, folder: str) -> set[date]:
+    """Record each delivery's rows by day, and set the unreadable ones aside. Returns the days with events."""
+    derivations = {digest: Derivation() for digest in sources}
+    for row in events.row_counts(parsed).orderBy("source", F.desc("rows"), "day", "problem").collect():
+        derivation = derivations[row.source]
+        if row.problem is None:
+            derivation.rows[row.day] = row.rows
+        else:
+            derivation.unreadable.append(
+                Unreadable(problem=row.problem, day=row.day, rows=row.rows, example=row.example)
+            )
+            derivation.unreadable_folder = f"{folder}/unreadable"
+    names = {digest: ledger.deliveries[digest].name for digest, one in derivations.items() if one.unreadable}
+    for digest, name in names.items():
+        groups = derivations[digest].unreadable
+        if runaway := next((group for group in groups if group.problem == events.RUNS_ON), None):
+            raise RunError(f"{name}: {runaway.problem}, in {runaway.example!r}.")
+        if not derivations[digest].rows:
+            raise RunError(
+                f"{name} has no readable row: {groups[0].problem}. For example: {groups[0].example!r}."
+            )
+        log.info(
+            "%s: %d unreadable row(s) set aside; %s",
+            name,
+            sum(group.rows for group in groups),
+            groups[0].problem,
+        )
+    if names:
+        files = local_session().createDataFrame(list(names.items()), "source string, file string")
+        unreadable = parsed.where(F.col("problem").isNotNull()).join(files, "source", "inner")
+        unreadable.select("file", "problem", "line").write.parquet(str(home.path(f"{folder}/unreadable")))
+    for digest, derivation in derivations.items():
+        ledger.deliveries[digest].derivation = derivation
+    return {day for derivation in derivations.values() for day in derivation.rows}
+
+
+def _report_lost_rows(config: Config, ledger: Ledger, sources: list[str], parsed: DataFrame) -> None:
+    """Say when a known name has come back without rows that it had, which stay in the log."""
+    settled = ledger.standing().keys() - set(sources)
+    for name, file in ledger.files.items():
+        if len(file.digests) > 1 and file.digests[-1] in sources and file.digests[-2] in settled:
+            now = parsed.where(F.col("source") == file.digests[-1])
+            if lost := events.rows_lost(_parse(config, ledger, [file.digests[-2]]), now):
+                log.warning(
+                    "%s has come back without %d row(s) that it had. They are kept; "
+                    "if the file is a correction, withdraw them with `evenhand ingest --replace FILE`",
+                    name,
+                    lost,
+                )
+
+
+def _require_clicks(config: Config, ledger: Ledger, merged: DataFrame) -> None:
+    outcome = config.events.outcome
+    if outcome and ledger.days and not any(partition.clicks for partition in ledger.days.values()):
+        rule = f"positive: {list(outcome.positive)}" if outcome.positive else f"at_least: {outcome.at_least}"
+        raise UsageError(
+            f"No row matches events.outcome ({rule}). "
+            f"Column `{outcome.column}` holds values such as {events.commonest_outcomes(merged)}."
+        )

@@ -1,0 +1,47 @@
+"""Find the files that a config's `path` stands for."""
+
+import glob
+from pathlib import Path
+
+from evenhand.config import Config
+
+UNFINISHED = {".tmp", ".part", ".partial", ".crdownload"}
+
+
+def source_files(config: Config, path: str) -> list[Path]:
+    """A file, everything under a folder, or what a glob matches, without markers, hidden and empty files."""
+    named = config.resolve(path)
+    matches = [named]
+    if not named.exists():
+        # The config's own folder is no pattern, whatever characters its name holds.
+        found = glob.glob(str(Path(path).expanduser()), root_dir=config.file.parent, recursive=True)  # noqa: PTH207
+        matches = [config.resolve(name) for name in found if not _is_ignored(Path(name), Path(path).parts)]
+    files = {match for match in matches if match.is_file()}
+    for folder in filter(Path.is_dir, matches):
+        files |= {
+            file for file in folder.rglob("*") if file.is_file() and not _is_ignored(file.relative_to(folder))
+        }
+    home = config.storage.root
+    return sorted(
+        file
+        for file in files
+        if file.stat().st_size and file != config.file and not file.resolve().is_relative_to(home)
+    )
+
+
+def _is_ignored(file: Path, spelt_out: tuple[str, ...] = ()) -> bool:
+    hidden = any(part.startswith((".", "_")) and part not in spelt_out for part in file.parts)
+    return hidden or file.suffix.lower() in UNFINISHED
+
+
+def source_name(config: Config, file: Path) -> str:
+    """How the ledger and messages name a file: from the config's folder where it lies within it."""
+    folder = config.file.parent.resolve()
+    file = file.parent.resolve() / file.name
+    return str(file.relative_to(folder) if file.is_relative_to(folder) else file)
+
+
+def stamp(file: Path) -> str:
+    """Changes with the file. `cp -p` and `rsync -t` can restore the time of modification, but not of change."""
+    status = file.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -1,0 +1,75 @@
+"""Tune the dials, measure every model on the holdout, and record the gate's verdict."""
+
+import pyarrow.parquet as pq
+
+from evenhand import gate
+from evenhand.config import INCUMBENT
+from evenhand.facts import DialPoint, Evaluated, Judged, Sequenced, Trained
+from evenhand.graph import STEPS, tasks_of
+from evenhand.run import Run
+from evenhand.steps import Job, Output
+from evenhand.steps.moments import judged_moment
+from evenhand.training.dial import untuned_dial
+from evenhand.training.judging import Judge, Measured, Tuned
+from evenhand.training.model import default_device
+from evenhand.training.model_files import load_model
+from evenhand.training.settings import POPULAR
+
+
+def execute(job: Job) -> Output:
+    run, config = job.run, job.run.config
+    holdout = run.facts("sequences", Sequenced)
+    trained = {str(task.model): run.facts(str(task), Trained) for task in tasks_of(STEPS["train"], config)}
+    settings = {name: one.settings for name, one in trained.items() if one.settings}
+    incumbent = trained[INCUMBENT].incumbent
+    tuned = {name: Tuned(untuned_dial(one), {}) for name, one in settings.items()}
+    if incumbent:
+        tuned[INCUMBENT] = Tuned(incumbent.dial, {})
+    measured = _judge(
+        run, [name for name, one in trained.items() if one.is_judged], tuned, holdout.is_sufficient
+    )
+
+    if holdout.is_sufficient:
+        decision = gate.decide(
+            {name: one.hits for name, one in measured.items()}, incumbent is not None, config.gate
+        )
+    else:
+        decision = gate.decide_without_evidence(
+            config.models[0].name, incumbent is not None, holdout.effective_users
+        )
+    models = {}
+    for name, one in settings.items():
+        dial = tuned[name].dial
+        models[name] = Judged(
+            recipe=one.recipe,
+            dial=dial,
+            strength=one.native_strength if dial.strength is None else dial.strength,
+            verdict=decision.verdict_on(name),
+            metrics=(measured[name].metrics if name in measured else {}) | trained[name].metrics,
+            tried=[
+                DialPoint(
+                    dial=point,
+                    logged_hit_rate=hits.logged.value,
+                    inverse_popularity_hit_rate=hits.inverse_popularity.value,
+                )
+                for point, hits in tuned[name].tried.items()
+            ],
+        )
+    evidence = "clicks" if holdout.is_sufficient else "none"
+    return Output(Evaluated(evidence=evidence, models=models, winner=decision.winner, reason=decision.reason))
+
+
+def _judge(run: Run, names: list[str], tuned: dict[str, Tuned], can_tune: bool) -> dict[str, Measured]:
+    """Measure the named models, after replacing their entries in `tuned` if the evidence allows."""
+    panel = pq.read_table(run.folder("sequences") / "panel", partitioning=None)
+    if not len(panel):
+        return {}
+    judge = Judge(panel, judged_moment(run), run.config.candidates.k, run.config.candidates.exclude_seen)
+    models = {name: load_model(run.folder(f"train.{name}") / "judged", default_device()) for name in names}
+    if can_tune:
+        popular = next(model for model in models.values() if model.settings.recipe == POPULAR)
+        fixed = {name: tuned[name].dial for name in names if name == INCUMBENT}
+        tuned |= judge.tune(models, fixed, popular, run.config.gate.keep_logged)
+    return {
+        name: found for name, model in models.items() if (found := judge.measure(model, tuned[name].dial))
+    }

@@ -1,0 +1,95 @@
+"""Register each new model, and the incumbent if it stays, and see that every version loads and answers."""
+
+import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import torch
+
+from evenhand.errors import RunError
+from evenhand.facts import Evaluated, Registered, Registration, Sequenced, Trained, Version
+from evenhand.packaging import package
+from evenhand.registry import Entry, open_registry
+from evenhand.run import Run
+from evenhand.steps import Job, Output
+from evenhand.steps.moments import served_moment
+from evenhand.store import fingerprint
+from evenhand.training.model_files import load_model
+from evenhand.training.moment import Moment
+from evenhand.training.retrieval import ItemTerms
+from evenhand.training.retriever import Retriever
+
+log = logging.getLogger(__name__)
+
+
+def outside(run: Run, model: None) -> int:
+    with open_registry(run.config) as registry:
+        return registry.claim()
+
+
+def execute(job: Job) -> Output:
+    run = job.run
+    evaluated, moment = run.facts("evaluate", Evaluated), served_moment(run)
+    if not moment.eligible.any():
+        raise RunError(
+            f"No item is available on {run.day}. Check items.available_from and items.available_until."
+        )
+    request = pd.DataFrame({"history": [[], [moment.vocabulary.ids[int(moment.clicks.argmax())].as_py()]]})
+    versions = {}
+    with open_registry(run.config) as registry:
+        for name, judged in evaluated.models.items():
+            if judged.verdict == "replaced":
+                continue
+            version = Version(
+                fingerprint=fingerprint(run.result("evaluate").identity, name),
+                day=run.day,
+                recipe=judged.recipe,
+                dial=judged.dial,
+                weights=f"{run.result(f'train.{name}').folder}/served",
+                sequences=f"{run.result('sequences').folder}/shards",
+            )
+            version.write(run.home.version(version.fingerprint))
+            number = registry.find(version.fingerprint)
+            if number is None:
+                with TemporaryDirectory() as scratch:
+                    folder = package(_retriever(run, version, moment), Path(scratch))
+                    number = registry.register(version.fingerprint, folder, _entry(run, name, evaluated))
+                log.info("%s: registered as version %d", name, number)
+            # MLflow registers a model that cannot load as readily as one that can.
+            answer = registry.load(number).predict(request)
+            if len(answer) != len(request) or not answer["items"][0]:
+                raise RunError(f"Version {number} ({name}) was registered, but gives no items.")
+            versions[name] = Registration(number=number, version=version)
+    return Output(Registered(versions=versions, winner=evaluated.winner))
+
+
+def _retriever(run: Run, version: Version, moment: Moment) -> Retriever:
+    model, rule = load_model(run.home.path(version.weights), torch.device("cpu")), run.config.candidates
+    return Retriever(model, ItemTerms.of(model, moment, version.dial), rule.k, rule.exclude_seen)
+
+
+def _entry(run: Run, name: str, evaluated: Evaluated) -> Entry:
+    judged, trained = evaluated.models[name], run.facts(f"train.{name}", Trained)
+    return Entry(
+        name=f"{run.day} {name}",
+        description=f"{judged.verdict.capitalize()}. {evaluated.reason}",
+        tags={
+            "date": str(run.day),
+            "model": name,
+            "recipe": judged.recipe,
+            "evidence": evaluated.evidence,
+            "verdict": judged.verdict,
+            "reason": evaluated.reason,
+        },
+        params={
+            **(trained.settings.model_dump() if trained.settings else {}),
+            **run.config.candidates.model_dump(),
+            "strength": judged.strength,
+            "half_life_hours": judged.dial.half_life,
+            "window_days": run.config.window_days,
+            "holdout_from": run.facts("sequences", Sequenced).holdout_from,
+        },
+        metrics=judged.metrics,
+        curves=trained.curves,
+    )

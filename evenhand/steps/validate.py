@@ -1,0 +1,90 @@
+"""Stop the run before training if its day is empty, damaged or incomplete."""
+
+import logging
+from datetime import date
+
+from evenhand.days import MICROSECONDS_PER_HOUR, ONE_DAY, start_of
+from evenhand.errors import RunError
+from evenhand.facts import Validated
+from evenhand.ledger import Ledger
+from evenhand.partitions import read_events
+from evenhand.pin import Pin
+from evenhand.run import Run
+from evenhand.spark_jobs.catalogue import require_overlap
+from evenhand.spark_jobs.session import local_session, read_parquet
+from evenhand.spark_jobs.settings import Check
+from evenhand.steps import Job, Output
+
+log = logging.getLogger(__name__)
+
+MEND = (
+    "Run it again once its files have arrived, or change `checks.{}` if such a day is normal. "
+    "Later runs use its events unless `exclude_days` lists it."
+)
+
+
+def execute(job: Job) -> Output:
+    # Great Expectations takes seconds to import, which a run that is up to date should not pay.
+    from evenhand.spark_jobs.checks import DayVolume, check_day
+
+    run, pin = job.run, job.run.pin
+    volumes = {
+        day: DayVolume(partition.events, _silent_hours(pin, day)) for day, partition in pin.days.items()
+    }
+    today = volumes.pop(run.day, DayVolume(0, 24))
+    clicks = sum(partition.user_clicks for partition in pin.days.values())
+    checks = check_day(today, list(volumes.values()), pin.unreadable_share, clicks, run.config.checks)
+    if failed := next((check for check in checks if not check.passed), None):
+        raise RunError(_explain(run, failed))
+    if pin.catalogue:
+        items = read_parquet(local_session(), [run.home.path(pin.catalogue.folder)])
+        require_overlap(items, read_events(run.home, pin.days.values()))
+    if anonymous := pin.days[run.day].anonymous:
+        log.info(
+            "%d of the day's %d events have no user, and count for popularity only", anonymous, today.events
+        )
+    return Output(Validated(checks=checks), identity=pin.content())
+
+
+def _silent_hours(pin: Pin, day: date) -> float:
+    return (start_of(day + ONE_DAY, pin.timezone) - pin.days[day].last_time) / MICROSECONDS_PER_HOUR
+
+
+def _explain(run: Run, check: Check) -> str:
+    match check.name:
+        case "unreadable_share":
+            return (
+                f"{check.observed:.1%} of the rows for {run.day} are unreadable, and "
+                f"checks.max_unreadable_share allows {check.most:.1%}. {_worst_file(run)}"
+            )
+        case "events":
+            return f"The log has no events on {run.day} ({run.config.timezone}). {Ledger.of(run.home).describe_coverage()}"
+        case "window_clicks":
+            return f"The window that ends on {run.day} has no click by a known user. Check events.user and events.outcome."
+        case "volume_share":
+            events = run.pin.days[run.day].events
+            return (
+                f"{run.day} looks incomplete: it has {events:,} events, and the window's earlier days "
+                f"usually have {events / check.observed:,.0f}. {MEND.format('min_volume_share')}"
+            )
+        case _:
+            return (
+                f"{run.day} looks incomplete: it has no event in its last {check.observed:.1f} hours, "
+                f"unlike every earlier day of the window. {MEND.format('max_silent_hours')}"
+            )
+
+
+def _worst_file(run: Run) -> str:
+    charges = [
+        (rows, delivery.name, group, delivery.derivation.unreadable_folder or "")
+        for delivery in Ledger.of(run.home).standing().values()
+        if delivery.derivation
+        for group, rows in delivery.derivation.charged_to(run.day)
+    ]
+    if not charges:
+        return "Run the day again: its files have changed since."
+    _, name, group, folder = max(charges, key=lambda charge: charge[0])
+    return (
+        f"Most are in {name}: {group.problem}. For example: {group.example!r}. They are kept in "
+        f"{run.home.path(folder)}. After correcting the file, run `evenhand ingest --replace FILE`."
+    )

@@ -1,0 +1,122 @@
+"""Manifests, fingerprints and locks: how a result becomes visible whole or not at all."""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from evenhand.errors import RunError
+from evenhand.home import Home
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, path: Path) -> Self | None:
+        if not path.exists():
+            return None
+        content = json.loads(path.read_bytes())
+        if content["format"] > FORMAT:
+            raise RunError(
+                f"{path} was written by a newer evenhand (format {content['format']}). Upgrade to read it."
+            )
+        return cls.model_validate(content)
+
+    def write(self, path: Path, *folders: Path) -> None:
+        """Replace the manifest atomically, once the folders that it names are safely on disk."""
+        for folder in filter(Path.exists, folders):
+            for entry in [*folder.rglob("*"), folder, folder.parent]:
+                _flush(entry)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` if the block succeeds."""
+    draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}")
+    try:
+        yield draft
+        _flush(draft)
+        draft.replace(path)
+        _flush(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def discarding(*folders: Path) -> Iterator[None]:
+    """Remove new folders, which no manifest names yet, if the block fails."""
+    try:
+        yield
+    except BaseException:
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def fingerprint(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(to_jsonable_python(parts), sort_keys=True).encode()).hexdigest()[:24]
+
+
+def content_digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+
+
+def folder_digest(folder: Path, pattern: str = "*") -> str:
+    files = filter(Path.is_file, folder.rglob(pattern))
+    return fingerprint({file.relative_to(folder).as_posix(): content_digest(file) for file in files})
+
+
+@contextmanager
+def locked(home: Home, name: str) -> Iterator[None]:
+    """Hold an operating-system lock, which a killed process gives up."""
+    lock = FileLock(home.lock(name))
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        log.info("waiting for another process that holds %s", home.lock(name))
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class _Identity(Manifest):
+    id: str
+
+
+def home_id(home: Home) -> str:
+    """A random id that tells this home's models from any other's in a shared registry."""
+    with locked(home, "identity"):
+        identity = _Identity.read(home.identity)
+        if identity is None:
+            identity = _Identity(id=uuid4().hex)
+            identity.write(home.identity)
+        return identity.id

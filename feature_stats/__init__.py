@@ -1,0 +1,1 @@
+"""Item popularity and the mutual information of item features, as Spark transforms."""

@@ -1,0 +1,39 @@
+"""How often each item was clicked and shown."""
+
+from collections.abc import Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+MICROSECONDS_PER_HOUR = 3_600_000_000
+
+
+def daily_popularity(events: DataFrame, half_lives: Sequence[float], timezone: str) -> DataFrame:
+    """One row per item and day: clicks, impressions, and `decayed`, its clicks' worth as the day ends.
+
+    `decayed` has an entry for each half-life, in hours. The prior at the end of any day follows from
+    these rows, so one table serves the holdout and the served model alike.
+    """
+    day_end = F.unix_micros(F.to_utc_timestamp(F.date_add("day", 1).cast("timestamp"), timezone))
+    age = (day_end - F.col("time")) / MICROSECONDS_PER_HOUR
+    # Decimals add up exactly, so the result does not depend on how the rows were partitioned.
+    worths = [
+        F.when(F.col("positive"), 0.5 ** (age / hours)).otherwise(0).cast("decimal(8,7)")
+        for hours in half_lives
+    ]
+    return events.groupBy("item_id", "day").agg(
+        F.count_if("positive").alias("clicks"),
+        F.count("*").alias("impressions"),
+        F.array(*[F.sum(worth).cast("double") for worth in worths]).alias("decayed"),
+    )
+
+
+def item_popularity(daily: DataFrame) -> DataFrame:
+    """One row per item: clicks, impressions (clicked or not), and propensity, its share of all clicks."""
+    totals = daily.groupBy("item_id").agg(
+        F.sum("clicks").alias("clicks"), F.sum("impressions").alias("impressions")
+    )
+    everything = daily.agg(F.sum("clicks").alias("all_clicks"))
+    return totals.crossJoin(everything).select(
+        "item_id", "clicks", "impressions", (F.col("clicks") / F.col("all_clicks")).alias("propensity")
+    )

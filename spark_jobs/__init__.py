@@ -1,0 +1,1 @@
+"""Ingest, data checks, click sequences and the holdout, as Spark transforms."""

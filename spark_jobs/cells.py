@@ -1,0 +1,92 @@
+"""Read ids, outcomes and times out of text. Each function gives null for text that it cannot read."""
+
+import re
+from collections.abc import Sequence
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from .settings import TIME_DIRECTIVES
+
+# From 1973 to 2100, so that an epoch's size tells its unit, and zeros and 9999-12-31 are not events.
+EARLIEST_SECOND, LATEST_SECOND = 10**8, 4_102_444_800
+
+_EPOCH = r"^(\d{9,19}(\.\d+)?|\d\.\d{7,}[eE]\+?\d{1,2})$"
+_CLOCK = r"\d{4}-\d\d-\d\d([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
+_ZONE = r"(Z|UTC|[+-]\d\d(:?\d\d)?)"
+
+
+def identifier(text: Column, missing: Sequence[str]) -> Column:
+    """The id as written, except for the `.0` that pandas adds to a column of whole numbers with gaps."""
+    return F.when(~text.isin("", *missing), F.regexp_replace(text, r"^(-?(?:0|[1-9]\d*))\.0$", "$1"))
+
+
+def outcome(text: Column) -> Column:
+    """One spelling for each outcome: `1`, `1.0`, `true` and `YES` all become `1`."""
+    lower = F.lower(text)
+    return (
+        F.when(lower.isin("true", "yes"), "1")
+        .when(lower.isin("false", "no"), "0")
+        .otherwise(F.regexp_replace(lower, r"^(-?\d+)[.,]0+$", "$1"))
+    )
+
+
+def number(text: Column) -> Column:
+    """A finite number. A decimal comma is read unless it could be a thousands separator."""
+    value = F.regexp_replace(text, r"^(-?\d+),(\d{1,2}|\d{4,})$", "$1.$2").try_cast("double")
+    return F.when(F.abs(value) < float("inf"), value)
+
+
+def microseconds(text: Column, timezone: str, time_format: str | None) -> Column:
+    """Microseconds since 1970, from the given strftime format, ISO 8601, or epoch s, ms, µs or ns."""
+    readings = [_epoch(text), _iso(text, timezone)]
+    if time_format:
+        parsed = F.try_to_timestamp(text, F.lit(_spark_pattern(time_format)))
+        readings.insert(
+            0, F.unix_micros(parsed) if "%z" in time_format else _from_wall_clock(parsed, timezone)
+        )
+    return F.coalesce(*readings)
+
+
+def is_plausible(time: Column) -> Column:
+    return time.between(EARLIEST_SECOND * 10**6, LATEST_SECOND * 10**6)
+
+
+def day_of(time: Column, timezone: str) -> Column:
+    return F.to_date(F.from_utc_timestamp(F.timestamp_micros(time), timezone))
+
+
+def _epoch(text: Column) -> Column:
+    value = text.try_cast("decimal(26,6)")
+    seconds = value < 10**11
+    scaled = (
+        F.when(seconds, value * 10**6)
+        .when(value < 10**14, value * 10**3)
+        .when(value < 10**17, value)
+        .otherwise(value / 10**3)
+    )
+    return F.when(text.rlike(_EPOCH), F.floor(scaled).try_cast("long"))
+
+
+def _iso(text: Column, timezone: str) -> Column:
+    zoned = F.regexp_replace(
+        text, r"([T ]\d\d:\d\d) ?([Z+-])", "$1:00$2"
+    )  # Spark wants seconds before a zone
+    return F.when(text.rlike(f"^{_CLOCK}$"), _from_wall_clock(text.try_cast("timestamp"), timezone)).when(
+        text.rlike(f"^{_CLOCK} ?{_ZONE}$"), F.unix_micros(zoned.try_cast("timestamp"))
+    )
+
+
+def _from_wall_clock(read_as_utc: Column, timezone: str) -> Column:
+    return F.unix_micros(F.to_utc_timestamp(read_as_utc, timezone))
+
+
+def _spark_pattern(time_format: str) -> str:
+    parts = [part for part in re.split("(%.)", time_format) if part]
+    padded = (
+        {"%m": "MM", "%d": "dd", "%H": "HH", "%I": "hh"}
+        if re.search("%.%[mdHIM]|%[mdHI]%", time_format)
+        else {}
+    )
+    directives = TIME_DIRECTIVES | padded  # fields with nothing between them need their full width
+    return "".join(directives.get(part) or "'" + part.replace("'", "''") + "'" for part in parts)

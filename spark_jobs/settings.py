@@ -1,0 +1,161 @@
+"""What the jobs need to know about a log and a catalogue. Imports no Spark."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+MIN_EFFECTIVE_USERS = 200  # in each half of the holdout
+MISSING = (
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "<NA>",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "(null)",
+    "None",
+    "undefined",
+    "\\N",
+)
+
+# strftime directives, and what Spark calls them.
+TIME_DIRECTIVES = {
+    "%Y": "yyyy", "%y": "yy", "%m": "M", "%b": "MMM", "%B": "MMMM", "%d": "d", "%H": "H", "%I": "h",
+    "%p": "a", "%M": "mm", "%S": "ss", "%f": "SSSSSS", "%z": "[XXX][XX]",
+}  # fmt: skip
+
+
+def column_key(name: str) -> str:
+    """The form in which column names are compared: `User_ID ` is `user_id`."""
+    return name.strip().casefold()
+
+
+class Settings(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
+    pass
+
+
+class Outcome(Settings):
+    """Which rows are clicks. The others are impressions."""
+
+    column: str
+    positive: tuple[str, ...] | None = Field(default=None, min_length=1)
+    at_least: float | None = Field(default=None, allow_inf_nan=False)
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return (
+            None
+            if value is None
+            else [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
+        )
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if (self.positive is None) == (self.at_least is None):
+            raise ValueError(
+                "give either `positive` (the values that mean a click) or `at_least` (for ratings)"
+            )
+        return self
+
+
+class EventColumns(Settings):
+    user: str
+    item: str
+    time: str
+    time_format: str | None = None
+    order: str | None = None
+    outcome: Outcome | None = None
+    position: str | None = None
+    random: str | None = None
+    missing: tuple[str, ...] = MISSING
+
+    @field_validator("time_format")
+    @classmethod
+    def _names_a_date(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        used = set(re.findall("%.?", value))
+        has_date = "%d" in used and used & {"%Y", "%y"} and used & {"%m", "%b", "%B"}
+        if not has_date or not used <= TIME_DIRECTIVES.keys() or ("%I" in used) != ("%p" in used):
+            raise ValueError(
+                f"write a whole date like '%d/%m/%Y %H:%M', from {' '.join(TIME_DIRECTIVES)} (%I needs %p)"
+            )
+        return value
+
+    def columns(self) -> dict[str, str]:
+        """The columns in use, by the setting that names each."""
+        named = {
+            "events.user": self.user,
+            "events.item": self.item,
+            "events.time": self.time,
+            "events.order": self.order,
+            "events.outcome.column": self.outcome.column if self.outcome else None,
+            "events.position": self.position,
+            "events.random": self.random,
+        }
+        return {setting: column for setting, column in named.items() if column is not None}
+
+
+class Feature(Settings):
+    name: str
+    kind: Literal["category", "number"] = "category"
+    split: str | None = Field(default=None, min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str | int) else value
+
+    @model_validator(mode="after")
+    def _number_is_single(self) -> Self:
+        if self.kind == "number" and self.split:
+            raise ValueError("a feature of kind `number` has one value, so it takes no `split`")
+        return self
+
+
+class ItemColumns(Settings):
+    id: str
+    features: tuple[Feature, ...] = ()
+    available_from: str | None = None
+    available_until: str | None = None
+
+    @field_validator("features")
+    @classmethod
+    def _listed_once(cls, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        names = [column_key(feature.name) for feature in features]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"`{repeated[0]}` is listed twice")
+        return features
+
+    def columns(self) -> dict[str, str]:
+        """The columns in use, by the setting that names each."""
+        named = {
+            "items.id": self.id,
+            "items.available_from": self.available_from,
+            "items.available_until": self.available_until,
+        } | {f"items.features[{place}]": feature.name for place, feature in enumerate(self.features)}
+        return {setting: column for setting, column in named.items() if column is not None}
+
+
+class CheckSettings(Settings):
+    """When a day is too damaged or too incomplete to train on."""
+
+    max_unreadable_share: float = Field(default=0.01, ge=0, le=1)
+    min_volume_share: float = Field(default=0.2, ge=0, le=1)
+    max_silent_hours: float = Field(default=6, gt=0)
+    min_usual_events: int = Field(default=1000, ge=0)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    observed: float
+    least: float | None
+    most: float | None
+    passed: bool

@@ -1,0 +1,48 @@
+"""Users' clicks as item indices, kept end to end and padded only when a batch needs it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor
+
+from .vocabulary import NONE, Vocabulary, positions
+
+
+def clicks_before(items: Tensor, starts: Tensor, ends: Tensor, length: int) -> Tensor:
+    """[B, length]: the tail of items[start:end] for each of starts and ends [B], padded on the left."""
+    places = ends[:, None] + torch.arange(-length, 0, device=ends.device)
+    if not len(items):
+        return torch.full_like(places, NONE)
+    return torch.where(places >= starts[:, None], items[places.clamp_min(0)], NONE)
+
+
+@dataclass(frozen=True)
+class Histories:
+    items: Tensor  # [N] one user after another, oldest first
+    bounds: Tensor  # [U + 1] where each user begins, then N
+
+    @classmethod
+    def of(cls, ids: pa.Array, vocabulary: Vocabulary, device: torch.device) -> "Histories":
+        """From lists of item ids. Items that the vocabulary lacks are passed over."""
+        items = positions(pc.list_flatten(ids), vocabulary.ids)
+        owners = np.array(pc.list_parent_indices(ids), dtype=np.int64)[items != NONE]
+        bounds = np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=len(ids)))])
+        return cls(torch.from_numpy(items[items != NONE]).to(device), torch.from_numpy(bounds).to(device))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def block(self, start: int, size: int) -> "Histories":
+        bounds = self.bounds[start : start + size + 1]
+        return Histories(self.items[int(bounds[0]) : int(bounds[-1])], bounds - bounds[0])
+
+    def recent(self, length: int) -> Tensor:
+        """[U, length]"""
+        return clicks_before(self.items, self.bounds[:-1], self.bounds[1:], length)
+
+    def owners(self) -> Tensor:
+        """[N] the user of each click."""
+        return torch.repeat_interleave(self.bounds.diff())

@@ -1,0 +1,43 @@
+"""A model as a folder of JSON, Parquet and safetensors. Nothing is pickled."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import torch
+from safetensors.torch import load_file, save
+
+from .model import Model
+from .settings import RecipeSettings
+from .vocabulary import Vocabulary
+
+
+def save_model(model: Model, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    vocabulary = model.vocabulary
+    description = {"settings": model.settings.model_dump(), "fields": vocabulary.fields}
+    (folder / "model.json").write_text(json.dumps(description, indent=2), encoding="utf-8")
+    pq.write_table(pa.table({"item_id": vocabulary.ids}), folder / "items.parquet")
+    pq.write_table(pa.table({"value": vocabulary.values}), folder / "values.parquet")
+    tensors = {f"tokens.{place}": torch.from_numpy(tokens) for place, tokens in enumerate(vocabulary.tokens)}
+    if model.network is not None:
+        tensors |= model.network.state_dict(prefix="network.")
+    (folder / "weights.safetensors").write_bytes(save(tensors))
+
+
+def load_model(folder: Path, device: torch.device) -> Model:
+    description = json.loads((folder / "model.json").read_bytes())
+    tensors = load_file(folder / "weights.safetensors")
+    vocabulary = Vocabulary(
+        pq.read_table(folder / "items.parquet")["item_id"].combine_chunks(),
+        tuple(description["fields"]),
+        pq.read_table(folder / "values.parquet")["value"].combine_chunks(),
+        tuple(tensors.pop(f"tokens.{place}").numpy() for place in range(len(description["fields"]))),
+    )
+    model = Model.untrained(RecipeSettings.model_validate(description["settings"]), vocabulary, device)
+    if model.network is not None:
+        model.network.load_state_dict(
+            {name.removeprefix("network."): tensor for name, tensor in tensors.items()}
+        )
+    return model

@@ -1,0 +1,72 @@
+"""What is known about the items as a day ends: who they are, which are eligible, how popular each is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from .settings import HALF_LIVES
+from .vocabulary import Vocabulary, positions
+
+# Items that nobody clicked lately share this part of a decayed prior, by their clicks over the whole window.
+LONG_RUN_SHARE = 0.02
+LONG_RUN_CLICKS = 10
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    items: pa.Table  # item_id, available_from, available_until, features
+    fields: Sequence[str]
+    has_start_dates: bool
+
+
+@dataclass(frozen=True)
+class Moment:
+    vocabulary: Vocabulary
+    eligible: NDArray[np.bool_]  # [M]
+    clicks: NDArray[np.int64]  # [M]
+    decayed: NDArray[np.float64]  # [M, len(HALF_LIVES)]
+
+    def log_prior(self, half_life: float | None) -> NDArray[np.float32]:
+        """[M] log click share, decayed with a half-life in hours, or not at all. Finite for every item."""
+        share = (self.clicks + 1) / (self.clicks.sum() + len(self.clicks))
+        if half_life is not None:
+            recent = self.decayed[:, HALF_LIVES.index(half_life)]
+            mass = recent + (LONG_RUN_CLICKS + LONG_RUN_SHARE * math.fsum(recent)) * share
+            share = mass / math.fsum(mass)
+        return np.asarray(np.log(share), dtype=np.float32)
+
+
+def moment_after(day: date, daily: pa.Table, catalogue: Catalogue | None) -> Moment:
+    """The moment at the end of `day`, from per-item, per-day popularity. Later rows play no part."""
+    daily = daily.filter(pc.field("day") <= day)
+    seen = daily["item_id"].combine_chunks()
+    if catalogue is None:
+        vocabulary = Vocabulary.build(seen)
+        eligible = np.ones(len(vocabulary), dtype=bool)
+    else:
+        vocabulary, eligible = _listed(day, seen, catalogue)
+
+    items = positions(seen, vocabulary.ids)
+    hours_ago = 24.0 * (np.datetime64(day) - daily["day"].to_numpy()).astype(int)
+    worth = np.array(daily["decayed"].combine_chunks().flatten()).reshape(-1, len(HALF_LIVES))
+    decayed = np.zeros((len(vocabulary), len(HALF_LIVES)))
+    np.add.at(decayed, items, worth * 0.5 ** (hours_ago[:, None] / np.array(HALF_LIVES)))
+    clicks = np.bincount(items, daily["clicks"].to_numpy(), len(vocabulary)).astype(np.int64)
+    return Moment(vocabulary, eligible, clicks, decayed)
+
+
+def _listed(day: date, seen: pa.Array, catalogue: Catalogue) -> tuple[Vocabulary, NDArray[np.bool_]]:
+    since, until = pc.field("available_from"), pc.field("available_until")
+    available = (since.is_null() | (since <= day)) & (until.is_null() | (until >= day))
+    if catalogue.has_start_dates:
+        offered = catalogue.items.filter(available)["item_id"].combine_chunks()
+        vocabulary = Vocabulary.build(pa.concat_arrays([seen, offered]), catalogue.items, catalogue.fields)
+        return vocabulary, positions(vocabulary.ids, offered) >= 0
+    vocabulary = Vocabulary.build(seen, catalogue.items, catalogue.fields)
+    return vocabulary, positions(vocabulary.ids, catalogue.items.filter(~available)["item_id"]) < 0

@@ -1,0 +1,54 @@
+"""The items that a model knows, and their features, as indices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+NONE = -1  # the index of padding, and of anything unknown
+
+
+def positions(values: pa.Array, among: pa.Array) -> NDArray[np.int64]:
+    """Where each value stands in `among`, or NONE."""
+    return np.array(pc.index_in(values, value_set=among).fill_null(NONE), dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    ids: pa.Array  # [M] sorted, so that the order of indices breaks ties by id
+    fields: tuple[str, ...]  # [F]
+    values: pa.Array  # [V] of "field<US>value"; having no value is the empty value
+    tokens: tuple[
+        NDArray[np.int64], ...
+    ]  # for each field, [M, its most values] into `values`, padded with NONE
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @classmethod
+    def build(
+        cls, ids: pa.Array, catalogue: pa.Table | None = None, fields: Sequence[str] = ()
+    ) -> "Vocabulary":
+        """From item ids in any order, and a catalogue with item_id and `features`, a set for each field."""
+        ids = pc.unique(ids).sort()
+        if catalogue is None or not fields:
+            return cls(ids, (), pa.array([], pa.string()), ())
+        features = (
+            catalogue["features"].combine_chunks().take(pc.index_in(ids, value_set=catalogue["item_id"]))
+        )
+        values: list[pa.Array] = []
+        tokens = []
+        for place, field in enumerate(fields):
+            sets = pc.list_element(features, place)
+            sizes = np.array(pc.list_value_length(sets).fill_null(0))
+            flat = sets.flatten()
+            distinct = pa.concat_arrays([pa.array([""]), pc.unique(flat).sort()])
+            table = np.full((len(ids), max(1, sizes.max(initial=0))), NONE)
+            table[np.arange(table.shape[1]) < sizes[:, None]] = positions(flat, distinct)
+            table[sizes == 0, 0] = 0
+            tokens.append(np.where(table == NONE, NONE, table + sum(map(len, values))))
+            values.append(pc.binary_join_element_wise(field, distinct, "\x1f"))
+        return cls(ids, tuple(fields), pa.concat_arrays(values), tuple(tokens))
