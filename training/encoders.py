@@ -1,7 +1,11 @@
-"""User towers: from the vectors of a history to the user's vectors."""
+"""User towers: from a history to the user's vectors."""
 
 import torch
 from torch import Tensor, nn
+
+from .tally import Tally
+from .towers import ItemTower, weighted_sums
+from .vocabulary import NONE
 
 
 class AttentionPooling(nn.Module):
@@ -14,9 +18,12 @@ class AttentionPooling(nn.Module):
         self.recency = nn.Parameter(-0.5 * torch.arange(history, 0, -1).log())
         self.mix = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
 
-    def forward(self, clicks: Tensor, real: Tensor) -> Tensor:
-        """[B, 1, d] from clicks [B, T, d] and the mask [B, T] of those that are not padding."""
-        logits = self.salience(clicks).squeeze(2) + self.recency
+    def forward(self, history: Tensor, items: ItemTower) -> Tensor:
+        """[B, 1, d] from history [B, T]."""
+        clicks, real = Tally.of(history), history != NONE
+        vectors = items(clicks.items)
+        logits = self.salience(vectors)[:, 0].gather(0, clicks.places.flatten()).view_as(history) + self.recency
         weights = logits.masked_fill(~real, -1e4).softmax(dim=1) * real
-        pooled = weights[:, None] @ clicks
-        return pooled + self.mix(pooled)  # type: ignore[no-any-return]
+        pooled = weighted_sums(vectors, clicks.places, weights)
+        user: Tensor = pooled + self.mix(pooled)
+        return user[:, None]

@@ -5,15 +5,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 
-def contrastive_loss(users: Tensor, candidates: Tensor, real: Tensor) -> Tensor:
-    """CLRec's loss of users [B, d] over candidates [C, d], whose last B are the users' own clicks.
+def contrastive_loss(users: Tensor, candidates: Tensor, copies: Tensor, own: Tensor) -> Tensor:
+    """CLRec's loss of users [B, d] over candidates [C, d], among which their own clicks stand at `own` [B].
 
-    `real` [C] masks empty slots. Nothing is corrected, de-duplicated or masked as an accidental hit: with
-    candidates drawn by popularity q, that makes the optimum log p - log q (Zhou et al., KDD 2021).
+    Each candidate counts `copies` [C] times. Nothing is corrected, de-duplicated or masked as an accidental
+    hit: with candidates drawn by popularity q, that makes the optimum log p - log q (Zhou et al., KDD 2021).
     """
-    logits = torch.addmm(torch.where(real, 0.0, -torch.inf), users, candidates.T)
-    own = torch.arange(len(candidates) - len(users), len(candidates), device=users.device)
-    return F.cross_entropy(logits, own)
+    log_copies = copies.log()
+    return F.cross_entropy(torch.addmm(log_copies, users, candidates.T), own) + log_copies[own].mean()
 
 
 def sampled_softmax_loss(

@@ -26,6 +26,8 @@ class Stepper:
         self._optimiser = torch.optim.Adam(
             network.parameters(), lr=self._rate, fused=True, capturable=self._records
         )
+        for parameter in network.parameters():
+            parameter.grad = torch.zeros_like(parameter)  # sparse gradients are added into these
         self._full_batches = 0
         self._recording: tuple[torch.cuda.CUDAGraph, Batch] | None = None
 
@@ -50,7 +52,7 @@ class Stepper:
         loss = self._network.loss(batch, progress)
         loss.backward()
         self._optimiser.step()
-        self._optimiser.zero_grad()
+        self._optimiser.zero_grad(set_to_none=False)
         self._network.after_step()
         self.losses.index_copy_(0, self._done, loss.detach()[None])
         self._done += 1

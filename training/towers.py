@@ -8,6 +8,15 @@ from torch.nn import functional as F
 from .vocabulary import NONE, Vocabulary
 
 
+def weighted_sums(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    """[N, d]: for each of N, the rows [N, W] of table [R, d] added up with weights [N, W]."""
+    if table.is_cuda:  # the backward pass of embedding_bag waits for the host
+        return (F.embedding(rows, table) * weights[:, :, None]).sum(dim=1)
+    used = weights != 0
+    starts = F.pad(used.sum(dim=1).cumsum(0)[:-1], (1, 0))
+    return F.embedding_bag(rows[used], table, starts, mode="sum", per_sample_weights=weights[used])
+
+
 class ItemTower(nn.Module):
     """The id's embedding, plus the mean embedding of each field's values.
 
@@ -30,19 +39,13 @@ class ItemTower(nn.Module):
         self.register_buffer("shares", torch.from_numpy(shares).float(), persistent=False)
 
     def forward(self, items: Tensor) -> Tensor:
-        """[..., d] for indices [...]. Padding gets the vector of item 0, and the caller masks it."""
-        if items.is_cuda:  # finding repeats would stall the device to save work that it hardly feels
-            return self._encode(items.clamp_min(0).flatten()).unflatten(0, items.shape)
-        distinct, places = items.clamp_min(0).unique(return_inverse=True)
-        return F.embedding(places, self._encode(distinct))
-
-    def _encode(self, items: Tensor) -> Tensor:
-        vectors = F.embedding(items, self.ids)
+        """[N, d] for indices [N]. Padding gets the vector of item 0, and the caller masks it."""
+        items = items.clamp_min(0)
+        # On a CPU, a dense gradient for each lookup costs more than the rest of the step.
+        vectors = F.embedding(items, self.ids, sparse=not items.is_cuda)
         if not len(self.values):
             return vectors
-        return vectors + (F.embedding(self.tokens[items], self.values) * self.shares[items, :, None]).sum(
-            dim=1
-        )
+        return vectors + weighted_sums(self.values, self.tokens[items], self.shares[items])
 
     @torch.no_grad()
     def wake(self, items: Tensor) -> None:

@@ -54,7 +54,7 @@ def fit(network: Recipe, examples: Examples, clicks: Tensor, epochs: int, label:
             log.info(
                 "%s: step %d of %d, loss %.3f, %.0f clicks a second", label, step, total, curve[-1][1], rate
             )
-    network.eval()
+    network.eval().zero_grad()
     if not all(parameter.isfinite().all() for parameter in network.parameters()):
         raise TrainingError(
             f"{label}: the weights are not finite after step {total}. Lower its learning_rate."

@@ -6,7 +6,8 @@ from ..examples import Batch
 from ..losses import contrastive_loss
 from ..negatives import Queue
 from ..settings import RecipeSettings
-from ..vocabulary import NONE, Vocabulary
+from ..tally import Tally
+from ..vocabulary import Vocabulary
 from .recipe import Recipe
 
 
@@ -16,7 +17,10 @@ class QueueContrast(Recipe):
         self.queue = Queue(max(settings.negative_count, settings.batch_size))
 
     def loss(self, batch: Batch, progress: Tensor) -> Tensor:
-        candidates = self.queue.push(batch.target)
+        queued = Tally.of(self.queue.push(batch.target))
         return contrastive_loss(
-            self.user_vectors(batch.history)[:, 0], self.item_vectors(candidates), candidates != NONE
+            self.user_vectors(batch.history)[:, 0],
+            self.item_vectors(queued.items),
+            queued.copies,
+            queued.places[-len(batch.target) :],
         )

@@ -9,7 +9,7 @@ from ..encoders import AttentionPooling
 from ..examples import Batch
 from ..settings import RecipeSettings
 from ..towers import ItemTower
-from ..vocabulary import NONE, Vocabulary
+from ..vocabulary import Vocabulary
 
 
 class Recipe(nn.Module, ABC):
@@ -23,13 +23,10 @@ class Recipe(nn.Module, ABC):
 
     def user_vectors(self, history: Tensor) -> Tensor:
         """[B, K, d] from history [B, T]."""
-        return (
-            F.normalize(self.encoder(self.items(history), history != NONE), dim=-1)
-            / self.settings.temperature
-        )
+        return F.normalize(self.encoder(history, self.items), dim=-1) / self.settings.temperature
 
     def item_vectors(self, items: Tensor) -> Tensor:
-        """[..., d] from indices [...]."""
+        """[N, d] from indices [N]."""
         return F.normalize(self.items(items), dim=-1)
 
     def prepare(self, targets: Tensor, clicks: Tensor) -> None:

@@ -6,6 +6,7 @@ from ..examples import Batch
 from ..losses import sampled_softmax_loss
 from ..negatives import Proposal
 from ..settings import RecipeSettings
+from ..tally import Tally
 from ..vocabulary import Vocabulary
 from .recipe import Recipe
 
@@ -20,11 +21,11 @@ class SampledSoftmax(Recipe):
         self.proposal.weigh(clicks)
 
     def loss(self, batch: Batch, progress: Tensor) -> Tensor:
-        drawn = self.proposal.draw(self.settings.negative_count)
+        drawn = Tally.of(self.proposal.draw(self.settings.negative_count))
         return sampled_softmax_loss(
             self.user_vectors(batch.history)[:, 0],
             self.item_vectors(batch.target),
-            self.item_vectors(drawn),
+            self.item_vectors(drawn.items),
             self.proposal.log_chance[batch.target],
-            self.proposal.log_chance[drawn],
+            self.proposal.log_chance[drawn.items] - drawn.copies.log(),
         )
