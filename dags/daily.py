@@ -30,9 +30,7 @@ def daily_dag(config_file: str | Path, hour: int = 2, python: str = sys.executab
         start_date=EARLIEST,
         catchup=False,
         max_active_runs=1,
-        params={
-            "date": Param(None, type=["null", "string"], format="date", description="The day to process")
-        },
+        params={"date": Param(None, type=["null", "string"], format="date", description="The day to process")},
         default_args={"retries": 2, "retry_delay": timedelta(minutes=5)},
         tags={"evenhand"},
     ) as dag:
@@ -56,21 +54,11 @@ def _caller(config: Config, one: Task, python: str) -> Callable[[], None]:
         context = get_current_context()
         run = context["dag_run"]
         day = context["params"]["date"] or day_to_process(run.logical_date, run.run_after, config.timezone)
-        command = [
-            python,
-            "-m",
-            "evenhand",
-            "step",
-            one.step.name,
-            f"--config={config.file}",
-            f"--date={day}",
-        ]
+        command = [python, "-m", "evenhand", "step", one.step.name, f"--config={config.file}", f"--date={day}"]
         status = subprocess.call(command + ([f"--model={one.model}"] if one.model else []))
         if status:
             # No retry mends a wrong config.
-            raise (AirflowFailException if status == 2 else RuntimeError)(
-                f"{one} for {day} exited with {status}"
-            )
+            raise (AirflowFailException if status == 2 else RuntimeError)(f"{one} for {day} exited with {status}")
 
     return call_step
 

@@ -39,10 +39,7 @@ def take_catalogue(config: Config, items: Items) -> StoredCatalogue:
         spark = local_session()
         conversion.convert_all(
             spark,
-            [
-                conversion.Conversion(file, text / f"{key}.parquet", key, items.columns())
-                for key, file in files.items()
-            ],
+            [conversion.Conversion(file, text / f"{key}.parquet", key, items.columns()) for key, file in files.items()],
         )
         names = {key: source_name(config, file) for key, file in files.items()}
         table = item_catalogue(

@@ -22,9 +22,7 @@ def _history(config: Config, registry: Registry) -> list[Version]:
 
 
 def _ending_with(champions: list[Version], version: Version) -> list[Version]:
-    return (
-        champions if champions and champions[-1].fingerprint == version.fingerprint else [*champions, version]
-    )
+    return champions if champions and champions[-1].fingerprint == version.fingerprint else [*champions, version]
 
 
 def choose_incumbent(config: Config, day: date, holdout_from: date) -> Version | None:

@@ -78,9 +78,7 @@ def _step(args: argparse.Namespace) -> None:
     chosen = [task for task in tasks if args.model in (None, task.model)]
     if not chosen:
         models = ", ".join(task.model for task in tasks if task.model)
-        raise UsageError(
-            f"`{args.name}` takes " + (f"one of these as --model: {models}." if models else "no --model.")
-        )
+        raise UsageError(f"`{args.name}` takes " + (f"one of these as --model: {models}." if models else "no --model."))
     for task in chosen:
         if not run_task(run, task):
             log.info("%s: %s is up to date", run.day, task)
@@ -123,9 +121,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("evenhand"))
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
-    def command(
-        name: str, action: Callable[[argparse.Namespace], None], does: str
-    ) -> argparse.ArgumentParser:
+    def command(name: str, action: Callable[[argparse.Namespace], None], does: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=does, description=does)
         sub.set_defaults(command=action)
         if action is not _demo:
@@ -146,12 +142,7 @@ def _parser() -> argparse.ArgumentParser:
 
     ingest = command("ingest", _ingest, "take in the log's new files without running a day")
     ingest.add_argument(
-        "--replace",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="withdraw what this file held before",
+        "--replace", type=Path, action="append", default=[], metavar="FILE", help="withdraw what this file held before"
     )
 
     status = command("status", _status, "show the champion and each day's run")
@@ -159,9 +150,7 @@ def _parser() -> argparse.ArgumentParser:
 
     export = command("export", _export, "write a result as CSV or Parquet")
     export.add_argument("what", choices=EXPORTS)
-    export.add_argument(
-        "--date", type=_day, help="default: the champion's candidates, or the latest run's data"
-    )
+    export.add_argument("--date", type=_day, help="default: the champion's candidates, or the latest run's data")
     export.add_argument("--model", help="this entry of `models` instead of the winner")
     export.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
     return parser

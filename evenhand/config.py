@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel, Field, PrivateAttr, ValidationError, field_validator
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from evenhand.errors import UsageError
 from evenhand.home import Home
@@ -47,7 +48,7 @@ class Config(Settings):
     events: Events
     items: Items | None = None
     checks: CheckSettings = CheckSettings()
-    models: tuple[RecipeSettings, ...] = Field(default=("auto", "sampled-softmax"), validate_default=True)  # type: ignore[assignment]
+    models: tuple[RecipeSettings, ...] = Field(default=("auto", "sampled-softmax"), validate_default=True)
     candidates: Candidates = Candidates()
     gate: Gate = Gate()
 
@@ -57,9 +58,7 @@ class Config(Settings):
     @classmethod
     def _can_be_registered(cls, name: str) -> str:
         if set(name) & set("/:@\\") or name != name.strip() or not name.isprintable():
-            raise ValueError(
-                "a registered model's name cannot hold / : @ or \\, or begin or end with a space"
-            )
+            raise ValueError("a registered model's name cannot hold / : @ or \\, or begin or end with a space")
         return name
 
     @field_validator("timezone")
@@ -107,9 +106,7 @@ def load_config(file: Path) -> Config:
     except OSError as error:
         raise UsageError(f"The config {file} cannot be read: {error.strerror}.") from error
     except (YAMLError, ValueError) as error:
-        raise UsageError(
-            f"{file} is not valid YAML: {' '.join(str(error).split('To suppress')[0].split())}"
-        ) from error
+        raise UsageError(f"{file} is not valid YAML: {' '.join(str(error).split('To suppress')[0].split())}") from error
     try:
         config = Config.model_validate({} if content is None else content)
     except ValidationError as error:
@@ -119,21 +116,13 @@ def load_config(file: Path) -> Config:
 
 
 def _describe(errors: list[ErrorDetails]) -> Iterator[str]:
-    meant = {
-        (*error["loc"][:-1], _closest_key(error["loc"]))
-        for error in errors
-        if error["type"] == "extra_forbidden"
-    }
+    meant = {(*error["loc"][:-1], _closest_key(error["loc"])) for error in errors if error["type"] == "extra_forbidden"}
     for error in errors:
-        where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(
-            "."
-        )
+        where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
         if error["type"] == "extra_forbidden":
             close = _closest_key(error["loc"])
             hint = (
-                f"did you mean `{close}`?"
-                if close
-                else f"the keys there are {', '.join(_keys_beside(error['loc']))}"
+                f"did you mean `{close}`?" if close else f"the keys there are {', '.join(_keys_beside(error['loc']))}"
             )
             yield f"`{where}` is not a setting ({hint})"
         elif error["type"] == "missing":

@@ -66,9 +66,7 @@ def receive(config: Config, ledger: Ledger, present: dict[str, Path], folder: st
                 f"The config now uses the column `{min(keys - set(lost.columns))}`, which was not kept from an "
                 f"earlier {lost.name}, and that file is gone. Put it back, undo the change, or start a new home."
             )
-        kept = {
-            f"kept {column}": column for column in (stored.columns if stored else []) if column not in keys
-        }
+        kept = {f"kept {column}": column for column in (stored.columns if stored else []) if column not in keys}
         file = f"{folder}/{digest}.parquet"
         conversions.append(Conversion(present[digest], config.storage.path(file), digest, wanted | kept))
         name = source_name(config, present[digest])
@@ -80,6 +78,4 @@ def receive(config: Config, ledger: Ledger, present: dict[str, Path], folder: st
     convert_all(local_session(), conversions)
     for conversion in conversions:
         if stamp(conversion.file) != ledger.files[source_name(config, conversion.file)].stamp:
-            raise RunError(
-                f"{conversion.file} changed while it was being read. Run again once it is complete."
-            )
+            raise RunError(f"{conversion.file} changed while it was being read. Run again once it is complete.")

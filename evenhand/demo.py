@@ -28,20 +28,12 @@ items:
 def prepare_demo(folder: Path) -> list[Run]:
     """Write the shop's files and a config, and return the runs to make. Overwrites nothing of the user's."""
     shop = simulate(FIRST_DAY)
-    files = {
-        folder / "evenhand.yaml": CONFIG,
-        folder / "clicks.csv": shop.clicks,
-        folder / "items.csv": shop.items,
-    }
-    in_the_way = [
-        file for file, text in files.items() if file.exists() and file.read_bytes() != text.encode()
-    ]
+    files = {folder / "evenhand.yaml": CONFIG, folder / "clicks.csv": shop.clicks, folder / "items.csv": shop.items}
+    in_the_way = [file for file, text in files.items() if file.exists() and file.read_bytes() != text.encode()]
     if (folder / "home").exists() and not (folder / "evenhand.yaml").exists():
         in_the_way.append(folder / "home")
     if in_the_way:
-        raise UsageError(
-            f"{in_the_way[0]} is not the demo's. Give the demo another folder: `evenhand demo DIR`."
-        )
+        raise UsageError(f"{in_the_way[0]} is not the demo's. Give the demo another folder: `evenhand demo DIR`.")
     folder.mkdir(parents=True, exist_ok=True)
     for file, text in files.items():
         file.write_bytes(text.encode())

@@ -111,11 +111,7 @@ def _ranked(config: Config, number: int, version: Version, file: str) -> Iterato
 
     for lists in _batches(candidates_of(config, number, version) / file):
         owners, ranks = _unnest(lists["items"])
-        ranked = {
-            "item_id": pc.list_flatten(lists["items"]),
-            "rank": ranks,
-            "score": pc.list_flatten(lists["scores"]),
-        }
+        ranked = {"item_id": pc.list_flatten(lists["items"]), "rank": ranks, "score": pc.list_flatten(lists["scores"])}
         yield lists.drop_columns(["items", "scores"]).take(owners), pa.table(ranked)
 
 

@@ -28,9 +28,7 @@ def decide(judged: Mapping[str, Hits], has_incumbent: bool, settings: Gate) -> D
     """From the judging half's hits of each model. They lack the incumbent if it has seen the holdout."""
     most_logged = max((hits.logged for hits in judged.values()), key=lambda rate: rate.value)
     within = {
-        name
-        for name, hits in judged.items()
-        if paired_interval(hits.logged, most_logged, settings.keep_logged)[1] >= 0
+        name for name, hits in judged.items() if paired_interval(hits.logged, most_logged, settings.keep_logged)[1] >= 0
     }
     budget = f"{settings.keep_logged:.0%} of the best logged hit rate"
     contenders = [name for name in judged if name != INCUMBENT]
@@ -39,8 +37,7 @@ def decide(judged: Mapping[str, Hits], has_incumbent: bool, settings: Gate) -> D
         return Decision(contender, INCUMBENT, f"No new model keeps {budget}, which is the incumbent's.")
 
     contender = max(
-        (name for name in contenders if name in within),
-        key=lambda name: judged[name].inverse_popularity.value,
+        (name for name in contenders if name in within), key=lambda name: judged[name].inverse_popularity.value
     )
     picked = f"{contender} has the best inverse-popularity hit rate of the new models that keep {budget}"
     if not has_incumbent:
@@ -74,7 +71,5 @@ def decide_without_evidence(first_listed: str, has_incumbent: bool, effective_us
     if has_incumbent:
         return Decision(first_listed, INCUMBENT, why)
     return Decision(
-        first_listed,
-        first_listed,
-        f"{why} With no champion from an earlier day, the first recipe listed is taken.",
+        first_listed, first_listed, f"{why} With no champion from an earlier day, the first recipe listed is taken."
     )

@@ -40,9 +40,7 @@ class Home:
         return self.root / "candidates" / f"{fingerprint}.json"
 
     def run_days(self) -> list[date]:
-        return sorted(
-            {date.fromisoformat(file.parent.name) for file in self.root.glob("runs/????-??-??/*.json")}
-        )
+        return sorted({date.fromisoformat(file.parent.name) for file in self.root.glob("runs/????-??-??/*.json")})
 
     # Data. Manifests name folders relative to the root, so that a volume can be mounted anywhere.
 

@@ -31,8 +31,7 @@ class Derivation(BaseModel):
         """Unreadable rows with how many count against the day. Those with no time are spread like the readable."""
         share = self.rows[day] / sum(self.rows.values()) if day in self.rows else 0.0
         charges = [
-            (group, group.rows * (share if group.day is None else group.day == day))
-            for group in self.unreadable
+            (group, group.rows * (share if group.day is None else group.day == day)) for group in self.unreadable
         ]
         return [(group, rows) for group, rows in charges if rows]
 

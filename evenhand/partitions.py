@@ -22,9 +22,7 @@ EVENTS_PER_FILE = 5_000_000
 
 
 def read_events(home: Home, partitions: Iterable[Partition]) -> DataFrame:
-    return read_parquet(
-        local_session(), [home.path(partition.folder) for partition in partitions], events.SCHEMA
-    )
+    return read_parquet(local_session(), [home.path(partition.folder) for partition in partitions], events.SCHEMA)
 
 
 def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
@@ -44,9 +42,7 @@ def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
     with cached(_parse(config, ledger, sources)) as parsed:
         touched = _account(config.storage, ledger, sources, parsed, folder)
         _report_lost_rows(config, ledger, sources, parsed)
-        stored = read_events(
-            config.storage, [ledger.days[day] for day in sorted(touched & ledger.days.keys())]
-        )
+        stored = read_events(config.storage, [ledger.days[day] for day in sorted(touched & ledger.days.keys())])
         readable = parsed.where(F.col("problem").isNull()).select(stored.columns)
         with cached(events.distinct_events(readable.unionByName(stored))) as merged:
             changed = []
@@ -73,9 +69,7 @@ def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
 
 def _parse(config: Config, ledger: Ledger, sources: Iterable[str]) -> DataFrame:
     files = [config.storage.path(ledger.deliveries[digest].file) for digest in sources]
-    return events.parse_rows(
-        read_parquet(local_session(), files, conversion.SCHEMA), config.events, config.timezone
-    )
+    return events.parse_rows(read_parquet(local_session(), files, conversion.SCHEMA), config.events, config.timezone)
 
 
 def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, folder: str) -> set[date]:
@@ -96,15 +90,8 @@ def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, 
         if runaway := next((group for group in groups if group.problem == events.RUNS_ON), None):
             raise RunError(f"{name}: {runaway.problem}, in {runaway.example!r}.")
         if not derivations[digest].rows:
-            raise RunError(
-                f"{name} has no readable row: {groups[0].problem}. For example: {groups[0].example!r}."
-            )
-        log.info(
-            "%s: %d unreadable row(s) set aside; %s",
-            name,
-            sum(group.rows for group in groups),
-            groups[0].problem,
-        )
+            raise RunError(f"{name} has no readable row: {groups[0].problem}. For example: {groups[0].example!r}.")
+        log.info("%s: %d unreadable row(s) set aside; %s", name, sum(group.rows for group in groups), groups[0].problem)
     if names:
         files = local_session().createDataFrame(list(names.items()), "source string, file string")
         unreadable = parsed.where(F.col("problem").isNotNull()).join(files, "source", "inner")

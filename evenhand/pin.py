@@ -23,9 +23,7 @@ class Window(BaseModel):
 
     def of(self, ledger: Ledger) -> dict[date, Partition]:
         """Its days with events, in order."""
-        days = sorted(
-            day for day in ledger.days if self.first <= day <= self.last and day not in self.excluded
-        )
+        days = sorted(day for day in ledger.days if self.first <= day <= self.last and day not in self.excluded)
         return {day: ledger.days[day] for day in days}
 
 

@@ -137,12 +137,8 @@ class Registry:
         run = self._client.create_run(experiment, tags=tags, run_name=entry.name).info
         now = int(time.time() * 1000)
         metrics = [Metric(name, value, now, 0) for name, value in entry.metrics.items()]
-        metrics += [
-            Metric(name, loss, now, step) for name, curve in entry.curves.items() for step, loss in curve
-        ]
-        self._client.log_batch(
-            run.run_id, metrics, [Param(key, str(value)) for key, value in entry.params.items()]
-        )
+        metrics += [Metric(name, loss, now, step) for name, curve in entry.curves.items() for step, loss in curve]
+        self._client.log_batch(run.run_id, metrics, [Param(key, str(value)) for key, value in entry.params.items()])
         self._client.log_artifacts(run.run_id, str(package), "model")
         self._client.set_terminated(run.run_id)
         source = f"{run.artifact_uri}/model"
@@ -166,4 +162,5 @@ class Registry:
         source = self._client.get_model_version_download_uri(self._name, str(number))
         with TemporaryDirectory() as scratch:
             folder = mlflow.artifacts.download_artifacts(source, dst_path=scratch, tracking_uri=self._uri)
-            return mlflow.pyfunc.load_model(folder, suppress_warnings=True)
+            model: PyFuncModel = mlflow.pyfunc.load_model(folder, suppress_warnings=True)
+        return model

@@ -76,6 +76,5 @@ class Run:
         """Whether the task's result exists, and was made from the results that are stored now."""
         result = self.stored(task)
         return result is not None and all(
-            self.is_whole(name) and self.result(name).identity == identity
-            for name, identity in result.inputs.items()
+            self.is_whole(name) and self.result(name).identity == identity for name, identity in result.inputs.items()
         )

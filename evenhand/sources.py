@@ -18,9 +18,7 @@ def source_files(config: Config, path: str) -> list[Path]:
         matches = [config.resolve(name) for name in found if not _is_ignored(Path(name), Path(path).parts)]
     files = {match for match in matches if match.is_file()}
     for folder in filter(Path.is_dir, matches):
-        files |= {
-            file for file in folder.rglob("*") if file.is_file() and not _is_ignored(file.relative_to(folder))
-        }
+        files |= {file for file in folder.rglob("*") if file.is_file() and not _is_ignored(file.relative_to(folder))}
     home = config.storage.root
     return sorted(
         file

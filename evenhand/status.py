@@ -63,23 +63,14 @@ def _describe(run: Run, ledger: Ledger) -> dict[str, Any]:
 def status_text(status: dict[str, Any]) -> str:
     champion = status["champion"]
     headline = (
-        "Champion: version {version} ({recipe}), from {date}".format(**champion)
-        if champion
-        else "Champion: none"
+        "Champion: version {version} ({recipe}), from {date}".format(**champion) if champion else "Champion: none"
     )
     rows = []
     for run in status["runs"]:
         winners = [model for model in run["models"] if model["verdict"] in ("accepted", "kept")]
-        outcome = "".join(
-            "{name} {verdict}, strength {strength:g}, version {version}".format(**one) for one in winners
-        )
+        outcome = "".join("{name} {verdict}, strength {strength:g}, version {version}".format(**one) for one in winners)
         rows.append(
-            [
-                run["date"],
-                run["state"],
-                run["evidence"] or "",
-                run["reason"] if run["state"] == "failed" else outcome,
-            ]
+            [run["date"], run["state"], run["evidence"] or "", run["reason"] if run["state"] == "failed" else outcome]
         )
     if not rows:
         return f"{headline}\nNo runs yet."

@@ -32,9 +32,7 @@ class Manifest(BaseModel):
             return None
         content = json.loads(path.read_bytes())
         if content["format"] > FORMAT:
-            raise RunError(
-                f"{path} was written by a newer evenhand (format {content['format']}). Upgrade to read it."
-            )
+            raise RunError(f"{path} was written by a newer evenhand (format {content['format']}). Upgrade to read it.")
         return cls.model_validate(content)
 
     def write(self, path: Path, *folders: Path) -> None:

@@ -50,9 +50,7 @@ def summarise(run: Run) -> Summary:
         for name, judged in evaluated.models.items()
     ]
     outcome = (
-        "The incumbent stays, brought up to date."
-        if evaluated.winner == INCUMBENT
-        else f"{evaluated.winner} wins."
+        "The incumbent stays, brought up to date." if evaluated.winner == INCUMBENT else f"{evaluated.winner} wins."
     )
     return Summary(
         header=["model", "version", "strength", "half-life", *METRICS.values(), "verdict"],

@@ -35,9 +35,7 @@ def mutual_information(items: DataFrame, names: Sequence[str]) -> DataFrame:
         return F.sum("mass").over(Window.partitionBy("round", "a", "b", *keys)).cast("double")
 
     mass = F.col("mass").cast("double")
-    terms = joint.withColumn(
-        "term", _exact(mass / total() * F.log(mass * total() / (total("x") * total("y"))))
-    )
+    terms = joint.withColumn("term", _exact(mass / total() * F.log(mass * total() / (total("x") * total("y")))))
     real = F.sum(F.when(F.col("round") == 0, F.col("term")))
     by_chance = F.sum(F.when(F.col("round") > 0, F.col("term")))
     scores = terms.groupBy("a", "b").agg(
@@ -47,10 +45,7 @@ def mutual_information(items: DataFrame, names: Sequence[str]) -> DataFrame:
         ),
     )
     name = F.array(*map(F.lit, names))
-    orders = [
-        F.struct(name[F.col(a)].alias("feature_a"), name[F.col(b)].alias("feature_b"))
-        for a, b in ("ab", "ba")
-    ]
+    orders = [F.struct(name[F.col(a)].alias("feature_a"), name[F.col(b)].alias("feature_b")) for a, b in ("ab", "ba")]
     return scores.select(F.inline(F.array(*orders)), "mi", "adjusted_mi")
 
 

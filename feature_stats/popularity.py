@@ -17,10 +17,7 @@ def daily_popularity(events: DataFrame, half_lives: Sequence[float], timezone: s
     day_end = F.unix_micros(F.to_utc_timestamp(F.date_add("day", 1).cast("timestamp"), timezone))
     age = (day_end - F.col("time")) / MICROSECONDS_PER_HOUR
     # Decimals add up exactly, so the result does not depend on how the rows were partitioned.
-    worths = [
-        F.when(F.col("positive"), 0.5 ** (age / hours)).otherwise(0).cast("decimal(8,7)")
-        for hours in half_lives
-    ]
+    worths = [F.when(F.col("positive"), 0.5 ** (age / hours)).otherwise(0).cast("decimal(8,7)") for hours in half_lives]
     return events.groupBy("item_id", "day").agg(
         F.count_if("positive").alias("clicks"),
         F.count("*").alias("impressions"),
@@ -30,9 +27,7 @@ def daily_popularity(events: DataFrame, half_lives: Sequence[float], timezone: s
 
 def item_popularity(daily: DataFrame) -> DataFrame:
     """One row per item: clicks, impressions (clicked or not), and propensity, its share of all clicks."""
-    totals = daily.groupBy("item_id").agg(
-        F.sum("clicks").alias("clicks"), F.sum("impressions").alias("impressions")
-    )
+    totals = daily.groupBy("item_id").agg(F.sum("clicks").alias("clicks"), F.sum("impressions").alias("impressions"))
     everything = daily.agg(F.sum("clicks").alias("all_clicks"))
     return totals.crossJoin(everything).select(
         "item_id", "clicks", "impressions", (F.col("clicks") / F.col("all_clicks")).alias("propensity")

@@ -37,9 +37,7 @@ def item_catalogue(
         F.when(present(columns.id).isNull(), F.concat_ws(" ", F.lit(f"a row has no `{columns.id}`:"), *used)),
         F.when(cell(columns.id).contains("\n"), F.lit("a quote is opened and never closed")),
     ]
-    readers = [
-        (f.name, cells.number(present(f.name)), "a number") for f in columns.features if f.kind == "number"
-    ]
+    readers = [(f.name, cells.number(present(f.name)), "a number") for f in columns.features if f.kind == "number"]
     for name in filter(None, [columns.available_from, columns.available_until]):
         readers.append((name, day(name), "an ISO 8601 or epoch time, and does not match events.time_format"))
     for name, value, kind in readers:

@@ -42,9 +42,7 @@ def microseconds(text: Column, timezone: str, time_format: str | None) -> Column
     readings = [_epoch(text), _iso(text, timezone)]
     if time_format:
         parsed = F.try_to_timestamp(text, F.lit(_spark_pattern(time_format)))
-        readings.insert(
-            0, F.unix_micros(parsed) if "%z" in time_format else _from_wall_clock(parsed, timezone)
-        )
+        readings.insert(0, F.unix_micros(parsed) if "%z" in time_format else _from_wall_clock(parsed, timezone))
     return F.coalesce(*readings)
 
 
@@ -69,9 +67,7 @@ def _epoch(text: Column) -> Column:
 
 
 def _iso(text: Column, timezone: str) -> Column:
-    zoned = F.regexp_replace(
-        text, r"([T ]\d\d:\d\d) ?([Z+-])", "$1:00$2"
-    )  # Spark wants seconds before a zone
+    zoned = F.regexp_replace(text, r"([T ]\d\d:\d\d) ?([Z+-])", "$1:00$2")  # Spark wants seconds before a zone
     return F.when(text.rlike(f"^{_CLOCK}$"), _from_wall_clock(text.try_cast("timestamp"), timezone)).when(
         text.rlike(f"^{_CLOCK} ?{_ZONE}$"), F.unix_micros(zoned.try_cast("timestamp"))
     )
@@ -83,10 +79,6 @@ def _from_wall_clock(read_as_utc: Column, timezone: str) -> Column:
 
 def _spark_pattern(time_format: str) -> str:
     parts = [part for part in re.split("(%.)", time_format) if part]
-    padded = (
-        {"%m": "MM", "%d": "dd", "%H": "HH", "%I": "hh"}
-        if re.search("%.%[mdHIM]|%[mdHI]%", time_format)
-        else {}
-    )
+    padded = {"%m": "MM", "%d": "dd", "%H": "HH", "%I": "hh"} if re.search("%.%[mdHIM]|%[mdHI]%", time_format) else {}
     directives = TIME_DIRECTIVES | padded  # fields with nothing between them need their full width
     return "".join(directives.get(part) or "'" + part.replace("'", "''") + "'" for part in parts)

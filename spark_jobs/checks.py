@@ -7,7 +7,7 @@ from statistics import median
 import great_expectations as gx
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
-from great_expectations.expectations import ExpectColumnValuesToBeBetween
+from great_expectations.expectations.core.expect_column_values_to_be_between import ExpectColumnValuesToBeBetween
 
 from .settings import Check, CheckSettings
 
@@ -19,11 +19,7 @@ class DayVolume:
 
 
 def check_day(
-    day: DayVolume,
-    earlier: Sequence[DayVolume],
-    unreadable_share: float,
-    window_clicks: int,
-    settings: CheckSettings,
+    day: DayVolume, earlier: Sequence[DayVolume], unreadable_share: float, window_clicks: int, settings: CheckSettings
 ) -> list[Check]:
     """Check a day beside the window's earlier days that have events."""
     bounds: dict[str, tuple[float, float | None, float | None]] = {

@@ -89,9 +89,7 @@ def _load_delimited(db: duckdb.DuckDBPyConnection, conversion: Conversion, scrat
     lines = _text(conversion.file).split("\n", HEADER_SEARCH_LINES)
     if not "".join(lines[:HEADER_SEARCH_LINES]).strip() and len(lines) <= HEADER_SEARCH_LINES:
         return _no_records(db, conversion)
-    names = [
-        re.compile(rf"(?<!\w){re.escape(column_key(name))}(?!\w)") for name in conversion.columns.values()
-    ]
+    names = [re.compile(rf"(?<!\w){re.escape(column_key(name))}(?!\w)") for name in conversion.columns.values()]
     # A title may stand above the header, which is the line that names most of the wanted columns.
     header = max(
         lines[:HEADER_SEARCH_LINES],
@@ -110,7 +108,7 @@ def _load_delimited(db: duckdb.DuckDBPyConnection, conversion: Conversion, scrat
         """
         CREATE TABLE records AS FROM read_csv(
             ?, columns = ?, delim = ?, auto_detect = false, header = true, quote = '"', escape = '"',
-            store_rejects = true, parallel = false)
+            store_rejects = true)
         """,
         [str(scratch), {f"c{place}": "VARCHAR" for place in range(len(found))}, separator],
     )

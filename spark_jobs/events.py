@@ -65,7 +65,7 @@ def _is_positive(rule: Outcome | None) -> Column:
     if rule is None:
         return F.lit(True)
     if rule.positive is None:
-        matches = cells.number(F.col("outcome")) >= rule.at_least
+        matches = cells.number(F.col("outcome")) >= F.lit(rule.at_least)
     else:
         matches = F.col("outcome").isin(*[cells.outcome(F.lit(value.strip())) for value in rule.positive])
     return F.coalesce(matches, F.lit(False))

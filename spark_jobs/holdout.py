@@ -34,11 +34,7 @@ def choose_holdout(events: DataFrame, day_starts: Sequence[int]) -> Holdout:
     if last_day.is_sufficient or longest == 1:
         return last_day
     steps = range(1, MOST_LENGTHS_TRIED + 1)
-    lengths = (
-        range(2, longest + 1)
-        if longest <= len(steps)
-        else {round(longest ** (n / len(steps))) for n in steps}
-    )
+    lengths = range(2, longest + 1) if longest <= len(steps) else {round(longest ** (n / len(steps))) for n in steps}
     longer = _measure(events, [day_starts[-length] for length in sorted(lengths)])
     return next((holdout for holdout in longer if holdout.is_sufficient), last_day)
 
@@ -57,9 +53,9 @@ def _measure(events: DataFrame, starts: Sequence[int]) -> list[Holdout]:
 def _panel_users(events: DataFrame, starts: Sequence[int]) -> DataFrame:
     """For each start, a hashed sample of the users with clicks on both sides: their targets and weights."""
     clicks = events.where("positive").select("user_id", "item_id", "time")
-    held = clicks.withColumn(
-        "start", F.explode(F.array(*[F.lit(start).cast("long") for start in starts]))
-    ).where(F.col("time") >= F.col("start"))
+    held = clicks.withColumn("start", F.explode(F.array(*[F.lit(start).cast("long") for start in starts]))).where(
+        F.col("time") >= F.col("start")
+    )
     weights = held.groupBy("start", "item_id").agg(
         (1 / F.greatest(F.count("*"), F.lit(MIN_ITEM_CLICKS))).alias("weight")
     )

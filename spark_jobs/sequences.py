@@ -34,9 +34,7 @@ def cap_clicks(events: DataFrame, heavy: DataFrame, limit: int) -> DataFrame:
     newest_first = F.struct(*_click_order(), F.col("outcome")).desc()
     kept = (
         marked.where(is_capped)
-        .withColumn(
-            "repeat", F.row_number().over(Window.partitionBy("user_id", "item_id").orderBy(newest_first))
-        )
+        .withColumn("repeat", F.row_number().over(Window.partitionBy("user_id", "item_id").orderBy(newest_first)))
         .where(F.col("repeat") == 1)
         .withColumn("age", F.row_number().over(Window.partitionBy("user_id").orderBy(newest_first)))
         .where(F.col("age") <= limit)

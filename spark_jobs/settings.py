@@ -7,21 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 MIN_EFFECTIVE_USERS = 200  # in each half of the holdout
-MISSING = (
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "<NA>",
-    "NaN",
-    "nan",
-    "NULL",
-    "null",
-    "(null)",
-    "None",
-    "undefined",
-    "\\N",
-)
+MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "(null)", "None", "undefined", "\\N")
 
 # strftime directives, and what Spark calls them.
 TIME_DIRECTIVES = {
@@ -49,18 +35,12 @@ class Outcome(Settings):
     @field_validator("positive", mode="before")
     @classmethod
     def _as_text(cls, value: Any) -> Any:
-        return (
-            None
-            if value is None
-            else [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
-        )
+        return None if value is None else [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
 
     @model_validator(mode="after")
     def _has_one_rule(self) -> Self:
         if (self.positive is None) == (self.at_least is None):
-            raise ValueError(
-                "give either `positive` (the values that mean a click) or `at_least` (for ratings)"
-            )
+            raise ValueError("give either `positive` (the values that mean a click) or `at_least` (for ratings)")
         return self
 
 

@@ -35,9 +35,7 @@ def choose_dial(tried: Mapping[Dial, Hits], least_logged: float) -> Dial:
 
     Debiasing must earn its place: the mildest strength within one standard error of the best is taken.
     """
-    allowed = {
-        dial: hits.inverse_popularity for dial, hits in tried.items() if hits.logged.value >= least_logged
-    }
+    allowed = {dial: hits.inverse_popularity for dial, hits in tried.items() if hits.logged.value >= least_logged}
     if not allowed:
         return max(tried, key=lambda dial: tried[dial].logged.value)
     best = max(allowed.values(), key=lambda rate: rate.value)

@@ -33,9 +33,7 @@ class Shard:
 
     def batch(self, clicks: Tensor, history: int) -> Batch:
         return Batch(
-            clicks_before(self.items, self.starts[clicks], clicks, history),
-            self.items[clicks],
-            self.users[clicks],
+            clicks_before(self.items, self.starts[clicks], clicks, history), self.items[clicks], self.users[clicks]
         )
 
 

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from . import metrics
-from .settings import HALF_LIVES, Dial
 from .dial import choose_dial, dials_to_try
 from .metrics import Hits, Targets
 from .model import Model
 from .moment import Moment
 from .retrieval import ItemTerms, Ranker
+from .settings import HALF_LIVES, Dial
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +53,7 @@ class Judge:
                 log.info("%s: trying %d settings of the dial", name, len(dials))
             tried[name] = self._sweep(model, dials)
         best_logged = max(hits.logged.value for sweep in [priors, *tried.values()] for hits in sweep.values())
-        return {
-            name: Tuned(choose_dial(sweep, keep_logged * best_logged), sweep) for name, sweep in tried.items()
-        }
+        return {name: Tuned(choose_dial(sweep, keep_logged * best_logged), sweep) for name, sweep in tried.items()}
 
     def measure(self, model: Model, dial: Dial) -> Measured | None:
         """The model on the judging half, if that has any user."""

@@ -37,7 +37,5 @@ def load_model(folder: Path, device: torch.device) -> Model:
     )
     model = Model.untrained(RecipeSettings.model_validate(description["settings"]), vocabulary, device)
     if model.network is not None:
-        model.network.load_state_dict(
-            {name.removeprefix("network."): tensor for name, tensor in tensors.items()}
-        )
+        model.network.load_state_dict({name.removeprefix("network."): tensor for name, tensor in tensors.items()})
     return model

@@ -18,9 +18,7 @@ class Predictor:
         return self.retriever
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        lists = self.retriever.recommend(
-            pa.array(model_input["history"], pa.list_(pa.string()), from_pandas=True)
-        )
+        lists = self.retriever.recommend(pa.array(model_input["history"], pa.list_(pa.string()), from_pandas=True))
         return pd.DataFrame(lists.to_pydict(), index=model_input.index)
 
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from .settings import Dial
 from .histories import Histories
 from .model import Model
 from .moment import Moment
+from .settings import Dial
 from .top_k import GROUP, top_k
 
 SCORES_PER_BLOCK = {"cpu": 2**22, "cuda": 2**28}
@@ -33,12 +33,8 @@ class ItemTerms:
         personal = np.zeros_like(prior)
         if dial.strength is not None:
             # A likelihood score holds the window's popularity, which comes out before the prior goes in.
-            personal = (1 - dial.strength) * prior - (1 - model.settings.native_strength) * moment.log_prior(
-                None
-            )
-        return cls(
-            *(np.where(moment.eligible, term, -np.inf).astype(np.float32) for term in (personal, prior))
-        )
+            personal = (1 - dial.strength) * prior - (1 - model.settings.native_strength) * moment.log_prior(None)
+        return cls(*(np.where(moment.eligible, term, -np.inf).astype(np.float32) for term in (personal, prior)))
 
 
 @dataclass(frozen=True)
@@ -85,11 +81,7 @@ class Ranker:
                 torch.add(affinity, prior if self._items is None else personal, out=scores)
                 scores[strangers] = prior
                 items, values = top_k(scores, self.k)
-                yield (
-                    slice(start, start + len(block)),
-                    place,
-                    Lists(items.cpu().numpy(), values.cpu().numpy()),
-                )
+                yield (slice(start, start + len(block)), place, Lists(items.cpu().numpy(), values.cpu().numpy()))
 
     def _affinity(self, block: Histories, width: int) -> Tensor:
         if self.model.network is None or self._items is None:

@@ -23,9 +23,7 @@ class Stepper:
         self._done = torch.zeros(1, dtype=torch.long, device=device)
         self._rate = torch.tensor(network.settings.learning_rate, device=device)
         self._records = device.type == "cuda"
-        self._optimiser = torch.optim.Adam(
-            network.parameters(), lr=self._rate, fused=True, capturable=self._records
-        )
+        self._optimiser = torch.optim.Adam(network.parameters(), lr=self._rate, fused=True, capturable=self._records)
         for parameter in network.parameters():
             parameter.grad = torch.zeros_like(parameter)  # sparse gradients are added into these
         self._full_batches = 0

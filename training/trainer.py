@@ -23,7 +23,7 @@ Curve = list[tuple[int, float]]  # step, mean loss since the last point
 
 def default_epochs(examples: int) -> int:
     """A small log needs more passes to get enough steps."""
-    return max(2, min(20, round(1_000_000 / max(1, examples))))
+    return max(2, min(8, round(1_000_000 / max(1, examples))))
 
 
 def fit(network: Recipe, examples: Examples, clicks: Tensor, epochs: int, label: str) -> Curve:
@@ -51,14 +51,10 @@ def fit(network: Recipe, examples: Examples, clicks: Tensor, epochs: int, label:
         if step == total or time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
             reported = time.monotonic()
             rate = step / total * epochs * len(examples) / (reported - began)
-            log.info(
-                "%s: step %d of %d, loss %.3f, %.0f clicks a second", label, step, total, curve[-1][1], rate
-            )
+            log.info("%s: step %d of %d, loss %.3f, %.0f clicks a second", label, step, total, curve[-1][1], rate)
     network.eval().zero_grad()
     if not all(parameter.isfinite().all() for parameter in network.parameters()):
-        raise TrainingError(
-            f"{label}: the weights are not finite after step {total}. Lower its learning_rate."
-        )
+        raise TrainingError(f"{label}: the weights are not finite after step {total}. Lower its learning_rate.")
     return curve
 
 

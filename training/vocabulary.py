@@ -21,24 +21,18 @@ class Vocabulary:
     ids: pa.Array  # [M] sorted, so that the order of indices breaks ties by id
     fields: tuple[str, ...]  # [F]
     values: pa.Array  # [V] of "field<US>value"; having no value is the empty value
-    tokens: tuple[
-        NDArray[np.int64], ...
-    ]  # for each field, [M, its most values] into `values`, padded with NONE
+    tokens: tuple[NDArray[np.int64], ...]  # for each field, [M, its most values] into `values`, padded with NONE
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @classmethod
-    def build(
-        cls, ids: pa.Array, catalogue: pa.Table | None = None, fields: Sequence[str] = ()
-    ) -> "Vocabulary":
+    def build(cls, ids: pa.Array, catalogue: pa.Table | None = None, fields: Sequence[str] = ()) -> "Vocabulary":
         """From item ids in any order, and a catalogue with item_id and `features`, a set for each field."""
         ids = pc.unique(ids).sort()
         if catalogue is None or not fields:
             return cls(ids, (), pa.array([], pa.string()), ())
-        features = (
-            catalogue["features"].combine_chunks().take(pc.index_in(ids, value_set=catalogue["item_id"]))
-        )
+        features = catalogue["features"].combine_chunks().take(pc.index_in(ids, value_set=catalogue["item_id"]))
         values: list[pa.Array] = []
         tokens = []
         for place, field in enumerate(fields):

@@ -25,18 +25,12 @@ def execute(job: Job) -> Output:
     tuned = {name: Tuned(untuned_dial(one), {}) for name, one in settings.items()}
     if incumbent:
         tuned[INCUMBENT] = Tuned(incumbent.dial, {})
-    measured = _judge(
-        run, [name for name, one in trained.items() if one.is_judged], tuned, holdout.is_sufficient
-    )
+    measured = _judge(run, [name for name, one in trained.items() if one.is_judged], tuned, holdout.is_sufficient)
 
     if holdout.is_sufficient:
-        decision = gate.decide(
-            {name: one.hits for name, one in measured.items()}, incumbent is not None, config.gate
-        )
+        decision = gate.decide({name: one.hits for name, one in measured.items()}, incumbent is not None, config.gate)
     else:
-        decision = gate.decide_without_evidence(
-            config.models[0].name, incumbent is not None, holdout.effective_users
-        )
+        decision = gate.decide_without_evidence(config.models[0].name, incumbent is not None, holdout.effective_users)
     models = {}
     for name, one in settings.items():
         dial = tuned[name].dial
@@ -70,6 +64,4 @@ def _judge(run: Run, names: list[str], tuned: dict[str, Tuned], can_tune: bool) 
         popular = next(model for model in models.values() if model.settings.recipe == POPULAR)
         fixed = {name: tuned[name].dial for name in names if name == INCUMBENT}
         tuned |= judge.tune(models, fixed, popular, run.config.gate.keep_logged)
-    return {
-        name: found for name, model in models.items() if (found := judge.measure(model, tuned[name].dial))
-    }
+    return {name: found for name, model in models.items() if (found := judge.measure(model, tuned[name].dial))}

@@ -19,9 +19,7 @@ def outside(run: Run, model: None) -> dict[str, Any]:
         raise UsageError(f"{run.day} is listed in exclude_days, so it has no run.")
     ledger = take_in(config)
     first = run.day - timedelta(days=config.window_days - 1)
-    window = Window(
-        first=first, last=run.day, excluded=[day for day in config.exclude_days if first <= day <= run.day]
-    )
+    window = Window(first=first, last=run.day, excluded=[day for day in config.exclude_days if first <= day <= run.day])
     return Pin(
         window=window,
         timezone=config.timezone,

@@ -8,9 +8,7 @@ from evenhand.steps import Job, Output
 def execute(job: Job) -> Output:
     spark, catalogue = local_session(), job.run.pin.catalogue
     if catalogue and len(catalogue.fields) > 1:
-        pairs = mutual_information(
-            read_parquet(spark, [job.run.home.path(catalogue.folder)]), catalogue.fields
-        )
+        pairs = mutual_information(read_parquet(spark, [job.run.home.path(catalogue.folder)]), catalogue.fields)
     else:
         pairs = read_parquet(spark, [], SCHEMA)
     write_sorted(pairs, job.folder / "pairs", "feature_a", "feature_b")

@@ -9,9 +9,7 @@ from evenhand.training.settings import HALF_LIVES
 
 def execute(job: Job) -> Output:
     with capped_events(job.run) as (events, _):
-        write_sorted(
-            daily_popularity(events, HALF_LIVES, job.run.pin.timezone), job.folder / "daily", "day", "item_id"
-        )
+        write_sorted(daily_popularity(events, HALF_LIVES, job.run.pin.timezone), job.folder / "daily", "day", "item_id")
     daily = read_parquet(events.sparkSession, [job.folder / "daily"])
     write_sorted(item_popularity(daily), job.folder / "items", "item_id")
     return Output()

@@ -32,9 +32,7 @@ def execute(job: Job) -> Output:
     run = job.run
     evaluated, moment = run.facts("evaluate", Evaluated), served_moment(run)
     if not moment.eligible.any():
-        raise RunError(
-            f"No item is available on {run.day}. Check items.available_from and items.available_until."
-        )
+        raise RunError(f"No item is available on {run.day}. Check items.available_from and items.available_until.")
     request = pd.DataFrame({"history": [[], [moment.vocabulary.ids[int(moment.clicks.argmax())].as_py()]]})
     versions = {}
     with open_registry(run.config) as registry:
@@ -57,7 +55,7 @@ def execute(job: Job) -> Output:
                     number = registry.register(version.fingerprint, folder, _entry(run, name, evaluated))
                 log.info("%s: registered as version %d", name, number)
             # MLflow registers a model that cannot load as readily as one that can.
-            answer = registry.load(number).predict(request)
+            answer = pd.DataFrame(registry.load(number).predict(request))
             if len(answer) != len(request) or not answer["items"][0]:
                 raise RunError(f"Version {number} ({name}) was registered, but gives no items.")
             versions[name] = Registration(number=number, version=version)

@@ -9,9 +9,7 @@ from evenhand.summary import half_life_text, summarise
 
 def execute(job: Job) -> Output:
     run = job.run
-    pages = Environment(
-        loader=PackageLoader("evenhand.steps", ""), autoescape=True, undefined=StrictUndefined
-    )
+    pages = Environment(loader=PackageLoader("evenhand.steps", ""), autoescape=True, undefined=StrictUndefined)
     pages.filters["half_life"] = half_life_text
     page = pages.get_template("report.html").render(
         run=run,

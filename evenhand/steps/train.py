@@ -43,8 +43,7 @@ def execute(job: Job) -> Output:
     # A GPU does not repeat its weights exactly, so later steps must depend on the weights themselves.
     data = [job.run.result(step).identity for step in ("sequences", "popularity")]
     return Output(
-        trained,
-        identity=fingerprint(data, job.outside and job.outside["fingerprint"], folder_digest(job.folder)),
+        trained, identity=fingerprint(data, job.outside and job.outside["fingerprint"], folder_digest(job.folder))
     )
 
 

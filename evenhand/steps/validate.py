@@ -28,9 +28,7 @@ def execute(job: Job) -> Output:
     from evenhand.spark_jobs.checks import DayVolume, check_day
 
     run, pin = job.run, job.run.pin
-    volumes = {
-        day: DayVolume(partition.events, _silent_hours(pin, day)) for day, partition in pin.days.items()
-    }
+    volumes = {day: DayVolume(partition.events, _silent_hours(pin, day)) for day, partition in pin.days.items()}
     today = volumes.pop(run.day, DayVolume(0, 24))
     clicks = sum(partition.user_clicks for partition in pin.days.values())
     checks = check_day(today, list(volumes.values()), pin.unreadable_share, clicks, run.config.checks)
@@ -40,9 +38,7 @@ def execute(job: Job) -> Output:
         items = read_parquet(local_session(), [run.home.path(pin.catalogue.folder)])
         require_overlap(items, read_events(run.home, pin.days.values()))
     if anonymous := pin.days[run.day].anonymous:
-        log.info(
-            "%d of the day's %d events have no user, and count for popularity only", anonymous, today.events
-        )
+        log.info("%d of the day's %d events have no user, and count for popularity only", anonymous, today.events)
     return Output(Validated(checks=checks), identity=pin.content())
 
 
@@ -58,9 +54,13 @@ def _explain(run: Run, check: Check) -> str:
                 f"checks.max_unreadable_share allows {check.most:.1%}. {_worst_file(run)}"
             )
         case "events":
-            return f"The log has no events on {run.day} ({run.config.timezone}). {Ledger.of(run.home).describe_coverage()}"
+            return (
+                f"The log has no events on {run.day} ({run.config.timezone}). {Ledger.of(run.home).describe_coverage()}"
+            )
         case "window_clicks":
-            return f"The window that ends on {run.day} has no click by a known user. Check events.user and events.outcome."
+            return (
+                f"The window that ends on {run.day} has no click by a known user. Check events.user and events.outcome."
+            )
         case "volume_share":
             events = run.pin.days[run.day].events
             return (

@@ -13,7 +13,11 @@ LEARNED = [name for name in PRESETS if name != POPULAR]
 def share_in_taste(model):
     requests = planted.histories(users=30, length=3, seed=1)
     answers = planted.recommend(planted.retriever_of(model), *requests)
-    matches = [planted.taste_of(item) == planted.taste_of(asked[0]) for asked, got in zip(requests, answers, strict=True) for item in got]
+    matches = [
+        planted.taste_of(item) == planted.taste_of(asked[0])
+        for asked, got in zip(requests, answers, strict=True)
+        for item in got
+    ]
     return sum(matches) / len(matches)
 
 
@@ -37,7 +41,9 @@ def test_it_repeats_exactly_under_a_seed_on_the_cpu(tmp_path, recipe):
 
 @pytest.mark.parametrize("recipe", PRESETS)
 def test_it_gives_the_same_lists_after_saving(tmp_path, device, recipe):
-    model = planted.trained(tmp_path, planted.settings_of(recipe), device, planted.vocabulary_of(with_features=True), epochs=1)
+    model = planted.trained(
+        tmp_path, planted.settings_of(recipe), device, planted.vocabulary_of(with_features=True), epochs=1
+    )
     retriever = planted.retriever_of(model)
     requests = planted.lists([[], ["t1-1"], ["t2-1", "unknown", "t3-3"]])
 

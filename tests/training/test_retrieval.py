@@ -40,7 +40,10 @@ def test_popular_lists_eligible_items_by_clicks_then_id(device):
     model = Model.untrained(planted.settings_of("popular"), vocabulary, device)
     moment = planted.moment_of(vocabulary, clicks=[2, 9, 2, 2, 5], eligible=[True, False, True, True, True])
 
-    assert planted.recommend(planted.retriever_of(model, 3, moment=moment), [], ["a"]) == [["e", "a", "c"], ["e", "c", "d"]]
+    assert planted.recommend(planted.retriever_of(model, 3, moment=moment), [], ["a"]) == [
+        ["e", "a", "c"],
+        ["e", "c", "d"],
+    ]
 
 
 def test_the_dial_adds_its_share_of_the_log_prior(tmp_path, device):
@@ -71,7 +74,10 @@ def test_lists_do_not_depend_on_the_size_of_a_block(tmp_path, device, monkeypatc
 def daily_table(*rows):
     """Of (item, day of March, clicks), all made as the day ends."""
     return pa.Table.from_pylist(
-        [{"item_id": item, "day": date(2026, 3, day), "clicks": n, "decayed": [float(n)] * len(HALF_LIVES)} for item, day, n in rows]
+        [
+            {"item_id": item, "day": date(2026, 3, day), "clicks": n, "decayed": [float(n)] * len(HALF_LIVES)}
+            for item, day, n in rows
+        ]
     )
 
 
@@ -96,6 +102,8 @@ def test_eligible_items_follow_the_catalogues_dates(has_start_dates, expected):
         }
     )
 
-    moment = moment_after(march[3], daily_table(("expired", 1, 1), ("unlisted", 2, 1)), Catalogue(items, [], has_start_dates))
+    moment = moment_after(
+        march[3], daily_table(("expired", 1, 1), ("unlisted", 2, 1)), Catalogue(items, [], has_start_dates)
+    )
 
     assert moment.vocabulary.ids.filter(moment.eligible).to_pylist() == expected

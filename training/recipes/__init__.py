@@ -6,6 +6,8 @@ from .clrec import QueueContrast
 from .recipe import Recipe
 from .sampled_softmax import SampledSoftmax
 
+__all__ = ["Recipe", "build_recipe"]
+
 _BY_NEGATIVES: dict[str, type[Recipe]] = {"queue": QueueContrast, "popularity": SampledSoftmax}
 
 

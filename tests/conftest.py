@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+os.environ.pop("MLFLOW_TRACKING_URI", None)  # tests never write to a developer's own registry
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+# Quicker to start and on tiny data, though slower on long jobs.
+os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1"
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from evenhand.spark_jobs.session import local_session
+
+    session = local_session()
+    session.conf.set("spark.sql.shuffle.partitions", "2")
+    session.conf.set("spark.sql.codegen.wholeStage", "false")  # compiling costs more than it saves on tiny data
+    return session
+
+
+@pytest.fixture
+def project(tmp_path, spark):
+    from projects import Project
+
+    return Project(tmp_path)

@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import pytest
+
+from evenhand.config import load_config
+from evenhand.errors import UsageError
+
+LEAST = "name: news\nhome: home\nevents: {path: logs, user: u, item: i, time: t}\n"
+
+
+def loaded(folder, text, encoding="utf-8"):
+    (folder / "config.yaml").write_text(text, encoding=encoding)
+    return load_config(folder / "config.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_least_config_gets_the_documented_defaults(tmp_path, encoding):
+    config = loaded(tmp_path, LEAST, encoding)
+
+    assert [model.name for model in config.models] == ["auto", "sampled-softmax", "popular"]
+    assert (config.timezone, config.window_days, config.candidates.k, config.candidates.exclude_seen) == (
+        "UTC",
+        28,
+        50,
+        True,
+    )
+    assert config.storage.root == tmp_path / "home"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (LEAST + "windows_days: 3", "`windows_days` is not a setting (did you mean `window_days`?)"),
+        (LEAST.replace("user:", "usr:"), "config.yaml: `events.usr` is not a setting (did you mean `user`?)."),
+        (LEAST + "models: [{recipe: auto, epoch: 3}]", "`models[0].epoch` is not a setting (did you mean `epochs`?)"),
+        (LEAST + "items: {path: a, id: b, features: [{name: c, splt: x}]}", "did you mean `split`?"),
+        (LEAST + "models: [clrec-queu]", "did you mean `clrec-queue`?"),
+        (LEAST + "models: [auto, auto]", "the name `auto` is taken"),
+        (LEAST + "models: auto", "`models` must be a list, like [auto]"),
+        (LEAST + "models: [{recipe: auto, strength: 2}]", "`models[0].strength`: give a number from 0 to 1, or `auto`"),
+        (LEAST + "timezone: America/NewYork", "write it like `America/New_York`"),
+        (LEAST + "window_days: 0", "`window_days`: it should be greater than or equal to 1, not 0"),
+        (LEAST + "name: again", "duplicate key"),
+        (LEAST.replace("t}", "t, outcome: {column: c}}"), "give either `positive`"),
+        (LEAST.replace("t}", "t, time_format: '%H:%M'}"), "write a whole date"),
+        (LEAST.replace("news", "a/b"), "cannot hold /"),
+        ("name: news\nhome: home", "`events` is missing"),
+        ("- a list", "the file must hold `key: value` settings"),
+        ("name: [", "is not valid YAML"),
+    ],
+)
+def test_a_wrong_config_gets_one_line_that_names_the_cause(tmp_path, text, expected):
+    with pytest.raises(UsageError) as caught:
+        loaded(tmp_path, text)
+
+    assert expected in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+def test_the_examples_load():
+    examples = list((Path(__file__).parents[2] / "examples").glob("*.yaml"))
+
+    assert examples
+    assert all(load_config(example).name == example.stem for example in examples)

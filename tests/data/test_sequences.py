@@ -1,0 +1,82 @@
+import pytest
+from pyspark.sql import functions as F
+
+from evenhand.spark_jobs.holdout import choose_holdout, holdout_panel
+from evenhand.spark_jobs.sequences import cap_clicks, click_sequences, heavy_users
+
+SCHEMA = "user_id string, item_id string, time long"
+
+
+def clicks(frame):
+    nothing = F.lit(None).cast("string")
+    return frame.withColumns({"order": nothing, "outcome": nothing, "positive": F.lit(True)})
+
+
+def test_tied_clicks_take_an_order_that_is_stable_and_unrelated_to_ids(spark):
+    rows = [(user, f"{item:02d}", 5) for user in "ab" for item in range(20)]
+
+    once, again = (
+        {
+            row.user_id: row["items"]
+            for row in click_sequences(clicks(spark.createDataFrame(given, SCHEMA)), shards).collect()
+        }
+        for given, shards in ((rows, 1), (rows[::-1], 3))
+    )
+
+    assert once == again
+    assert once["a"] != once["b"]
+    assert sorted(once["a"]) not in (once["a"], once["a"][::-1])
+
+
+def test_a_robot_keeps_one_click_on_each_of_its_latest_items(spark):
+    item = F.when(F.col("id") % 1000 == 0, F.col("id").cast("string")).otherwise("crowned")
+    robot = spark.range(100_000).select(
+        F.lit("robot").alias("user_id"), item.alias("item_id"), F.col("id").alias("time")
+    )
+    people = spark.createDataFrame(
+        [(user, "x", time) for user in ("person", None) for time in range(3)] + [(None, "x", 9)], SCHEMA
+    )
+    events = clicks(robot.union(people))
+
+    capped = cap_clicks(events, heavy_users(events, 3), 3).groupBy("item_id").count()
+
+    assert dict(capped.collect()) == {"crowned": 1, "99000": 1, "98000": 1, "x": 7}
+
+
+def visits(spark, users_a_day, days):
+    """Everyone clicks on day 0, and once more. No two of those clicks share an item, so all weigh the same."""
+    users = [(f"u{day}-{user}", day) for day in range(1, days) for user in range(users_a_day)]
+    return clicks(
+        spark.createDataFrame(
+            [row for user, day in users for row in ((user, "first", 0), (user, user, 100 * day))], SCHEMA
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("users_a_day", "days", "held_days", "is_sufficient"),
+    [(500, 4, 1, True), (250, 16, 2, True), (160, 12, 3, True), (160, 11, 1, False)],
+)
+def test_the_holdout_grows_until_it_is_sufficient_within_a_quarter_of_the_days(
+    spark, users_a_day, days, held_days, is_sufficient
+):
+    holdout = choose_holdout(visits(spark, users_a_day, days), [100 * day for day in range(days)])
+
+    assert (holdout.start, holdout.is_sufficient) == (100 * (days - held_days), is_sufficient)
+
+
+def test_the_panel_has_returning_users_with_nothing_of_the_holdout_in_their_history(spark):
+    rows = [
+        ("back", "a", 1),
+        ("back", "b", 2),
+        ("back", "hot", 10),
+        ("back", "hot", 11),
+        ("back", "rare", 12),
+        ("gone", "a", 9),
+    ]
+    rows += [("new", "hot", 10), (None, "hot", 11), (None, "hot", 12)]
+    events = clicks(spark.createDataFrame(rows, SCHEMA))
+
+    (row,) = holdout_panel(events, click_sequences(events, 1), 10).collect()
+
+    assert (row.user_id, row.history, row.targets, row.weights) == ("back", ["a", "b"], ["hot", "rare"], [1 / 5, 1 / 3])

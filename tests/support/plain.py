@@ -1,0 +1,49 @@
+"""The data steps again, in plain Python."""
+
+import hashlib
+import math
+from collections import Counter, defaultdict
+from statistics import quantiles
+
+
+def sequences(events):
+    """From distinct (user, item, second, order, clicked)."""
+    clicks = defaultdict(list)
+    for user, item, second, _, clicked in sorted(events, key=lambda event: event[2:4]):
+        if user and clicked:
+            clicks[user].append((item, second))
+    return dict(clicks)
+
+
+def popularity(events):
+    shown = Counter(item for _, item, *_ in events)
+    clicks = Counter(item for _, item, *_, clicked in events if clicked)
+    return {item: (clicks[item], shown[item], clicks[item] / clicks.total()) for item in shown}
+
+
+def deciles(numbers):
+    edges = quantiles([one for one in numbers if one is not None], n=10, method="inclusive")
+    return [set() if one is None else {sum(one > edge for edge in edges)} for one in numbers]
+
+
+def mutual_information(first, second):
+    """Of two columns of sets."""
+    joint, left, right = Counter(), Counter(), Counter()
+    for xs, ys in zip(first, second, strict=True):
+        xs, ys = xs or {None}, ys or {None}
+        share = 1 / len(xs) / len(ys) / len(first)
+        for x in xs:
+            for y in ys:
+                joint[x, y] += share
+                left[x] += share
+                right[y] += share
+    return sum(share * math.log(share / left[x] / right[y]) for (x, y), share in joint.items())
+
+
+def adjusted_mutual_information(ids, first, second):
+    def shuffled(column, salt):
+        keys = [hashlib.md5(f"{salt}:{item}".encode()).hexdigest() for item in ids]
+        return [values for _, values in sorted(zip(keys, column, strict=True))]
+
+    by_chance = sum(mutual_information(shuffled(first, 0), shuffled(second, salt)) for salt in (1, 2, 3)) / 3
+    return max(0, mutual_information(first, second) - by_chance)
