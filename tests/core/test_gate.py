@@ -8,10 +8,10 @@ from evenhand.training.ratios import Ratio
 
 
 def judged(users=3000, **rates):
-    """Independent hits at each model's logged and inverse-popularity rate."""
+    """Independent hits at exactly each model's logged and inverse-popularity rate."""
     rng = np.random.default_rng(0)
     return {
-        name: Hits(*(Ratio(1.0 * (rng.random(users) < rate), np.ones(users)) for rate in pair))
+        name: Hits(*(Ratio(1.0 * (rng.permutation(users) < rate * users), np.ones(users)) for rate in pair))
         for name, pair in rates.items()
     }
 
