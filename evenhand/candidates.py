@@ -48,6 +48,7 @@ def _write(config: Config, number: int, version: Version, folder: Path) -> None:
     ) as writer:
         for shard in shards:
             for users in shard.iter_batches(USERS_PER_BATCH, columns=["user_id", "items"]):
-                writer.write_table(retriever.recommend(users["items"]).add_column(0, "user_id", users["user_id"]))
+                lists = retriever.recommend(users["items"], users["user_id"])
+                writer.write_table(lists.add_column(0, "user_id", users["user_id"]))
                 done += len(users)
                 log.info("version %d: candidates for %d of %d users", number, done, total)

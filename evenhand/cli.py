@@ -11,6 +11,8 @@ from datetime import UTC, date, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from tabulate import tabulate
+
 from evenhand.config import load_config
 from evenhand.days import ONE_DAY, day_at
 from evenhand.errors import FAILED_RUN, WRONG_CALL, UsageError
@@ -21,7 +23,7 @@ from evenhand.summary import summarise
 
 log = logging.getLogger(__name__)
 
-EXPORTS = ("events", "sequences", "popularity", "mutual-information", "candidates", "fallback")
+EXPORTS = ("events", "sequences", "popularity", "mutual-information", "candidates", "fallback", "similar-users")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -75,6 +77,9 @@ def _run_and_show(run: Run) -> None:
 def _step(args: argparse.Namespace) -> None:
     run = Run(load_config(args.config), args.date)
     tasks = tasks_of(STEPS[args.name], run.config)
+    if not tasks:
+        log.info("%s: no listed model needs `%s`", run.day, args.name)
+        return
     chosen = [task for task in tasks if args.model in (None, task.model)]
     if not chosen:
         models = ", ".join(task.model for task in tasks if task.model)
@@ -102,6 +107,26 @@ def _export(args: argparse.Namespace) -> None:
 
     rows = export(load_config(args.config), args.what, args.date, args.model, args.out)
     log.info("wrote %d rows to %s", rows, args.out)
+
+
+def _benchmark(args: argparse.Namespace) -> None:
+    config = load_config(args.config, needs_times=args.test is None)
+    config.entry_or_recipe(args.model)  # a refusal should not wait for the engines to load
+    from evenhand.benchmark import benchmark
+
+    result = benchmark(config, args.model, args.k, args.test, args.pool, args.out)
+    rows = [(name, f"{value:.4f}" if isinstance(value, float) else value) for name, value in result.items()]
+    print(
+        json.dumps(result, indent=2)
+        if args.json
+        else tabulate(rows, tablefmt="plain", missingval="-", disable_numparse=True)
+    )
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number above 0")
+    return int(text)
 
 
 def _day(text: str) -> date:
@@ -153,4 +178,12 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--date", type=_day, help="default: the champion's candidates, or the latest run's data")
     export.add_argument("--model", help="this entry of `models` instead of the winner")
     export.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+
+    benchmark = command("benchmark", _benchmark, "train one recipe on the whole log, and score it on held-out clicks")
+    benchmark.add_argument("--model", required=True, metavar="RECIPE", help="an entry of `models`, or any recipe")
+    benchmark.add_argument("--k", type=_count, default=10, help="the length of a list; default: %(default)s")
+    benchmark.add_argument("--test", type=Path, metavar="FILE", help="held-out users and items; default: last clicks")
+    benchmark.add_argument("--pool", type=Path, metavar="FILE", help="the items to rank; default: all")
+    benchmark.add_argument("--out", type=Path, metavar="FILE", help="write the candidates as .csv or .parquet")
+    benchmark.add_argument("--json", action="store_true")
     return parser

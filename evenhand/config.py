@@ -1,21 +1,21 @@
 """The config file: its settings, and messages that say what is wrong with one."""
 
 import difflib
-from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from typing import Any, get_args
+from typing import Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, Field, PrivateAttr, ValidationError, field_validator
-from pydantic_core import ErrorDetails
+from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from evenhand.config_errors import describe
 from evenhand.errors import UsageError
 from evenhand.home import Home
 from evenhand.spark_jobs.settings import CheckSettings, EventColumns, ItemColumns, Settings
-from evenhand.training.settings import POPULAR, RecipeSettings
+from evenhand.training.presets import POPULAR
+from evenhand.training.settings import RecipeSettings
 
 INCUMBENT = "incumbent"
 
@@ -83,6 +83,21 @@ class Config(Settings):
             raise ValueError(f"the name `{taken[0]}` is taken; give each entry a `name` of its own")
         return models
 
+    @model_validator(mode="after")
+    def _feeds_its_models(self) -> Self:
+        if reason := next(filter(None, map(self._refusal, self.models)), None):
+            raise ValueError(reason)
+        return self
+
+    def _refusal(self, model: RecipeSettings) -> str | None:
+        features = [feature.name for feature in self.items.features] if self.items else []
+        need = model.unmet_need(self.events.outcome is not None, features)
+        return need and f"`{model.name}` {need}"
+
+    @property
+    def needs_pairs(self) -> bool:
+        return any(model.needs_pairs for model in self.models)
+
     @property
     def file(self) -> Path:
         return self._file
@@ -98,8 +113,22 @@ class Config(Settings):
     def model(self, name: str) -> RecipeSettings:
         return next(model for model in self.models if model.name == name)
 
+    def entry_or_recipe(self, name: str) -> RecipeSettings:
+        """The entry of `models` with this name or, failing that, this recipe; or else the recipe as it comes."""
+        if listed := [one for one in self.models if one.name == name] or [
+            one for one in self.models if one.recipe == name
+        ]:
+            return listed[0]
+        try:
+            model = RecipeSettings.model_validate(name)
+        except ValidationError as error:
+            raise UsageError(f"--model: {describe(error, RecipeSettings)}") from error
+        if reason := self._refusal(model):
+            raise UsageError(f"{reason}.")
+        return model
 
-def load_config(file: Path) -> Config:
+
+def load_config(file: Path, needs_times: bool = True) -> Config:
     try:
         with file.open("rb") as stream:
             content = YAML(typ="safe", pure=True).load(stream)
@@ -110,44 +139,8 @@ def load_config(file: Path) -> Config:
     try:
         config = Config.model_validate({} if content is None else content)
     except ValidationError as error:
-        raise UsageError(f"{file}: " + "; ".join(_describe(error.errors())) + ".") from error
+        raise UsageError(f"{file}: {describe(error, Config)}.") from error
+    if needs_times and config.events.time is None:
+        raise UsageError(f"{file}: `events.time` is missing. Only `benchmark --test` can do without it.")
     config._file = file.absolute()
     return config
-
-
-def _describe(errors: list[ErrorDetails]) -> Iterator[str]:
-    meant = {(*error["loc"][:-1], _closest_key(error["loc"])) for error in errors if error["type"] == "extra_forbidden"}
-    for error in errors:
-        where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
-        if error["type"] == "extra_forbidden":
-            close = _closest_key(error["loc"])
-            hint = (
-                f"did you mean `{close}`?" if close else f"the keys there are {', '.join(_keys_beside(error['loc']))}"
-            )
-            yield f"`{where}` is not a setting ({hint})"
-        elif error["type"] == "missing":
-            if error["loc"] not in meant:
-                yield f"`{where}` is missing"
-        elif error["type"] == "model_type":
-            yield f"{f'`{where}`' if where else 'the file'} must hold `key: value` settings"
-        elif error["type"] == "tuple_type":
-            yield f"`{where}` must be a list, like [{error['input'] or 'a, b'}]"
-        elif error["type"] == "value_error":
-            yield f"`{where}`: {error['ctx']['error']}"
-        else:
-            yield f"`{where}`: {error['msg'].replace('Input', 'it')}, not {error['input']!r:.60}"
-
-
-def _closest_key(location: tuple[int | str, ...]) -> str | None:
-    return next(iter(difflib.get_close_matches(str(location[-1]).lower(), _keys_beside(location), n=1)), None)
-
-
-def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
-    section: Any = Config
-    for key in location[:-1]:
-        if isinstance(key, str):
-            kind = section.model_fields[key].annotation
-            section = next(
-                one for one in (kind, *get_args(kind)) if isinstance(one, type) and issubclass(one, BaseModel)
-            )
-    return list(section.model_fields)

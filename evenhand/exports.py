@@ -1,48 +1,36 @@
-"""Write a stored result as one CSV or Parquet file, a batch at a time."""
+"""The rows of each export."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyarrow import csv
 
 from evenhand.config import Config
 from evenhand.errors import RunError, UsageError
 from evenhand.facts import Version
 from evenhand.home import parquet_files
 from evenhand.run import Run
-from evenhand.store import replacing
+from evenhand.table_files import Tables, ranked_rows, require_table_file, unnest, write_tables
 
 USERS_PER_BATCH = 20_000
-WRITERS = {".csv": csv.CSVWriter, ".parquet": pq.ParquetWriter}
-
-Tables = Iterator[pa.Table]
 
 
 def export(config: Config, what: str, day: date | None, model: str | None, out: Path) -> int:
-    """Returns the number of rows. `out` appears whole or not at all."""
-    if out.suffix.lower() not in WRITERS:
-        raise UsageError(f"--out must end in .csv or .parquet, and `{out.name}` does not.")
+    """Returns the number of rows."""
+    require_table_file(out)
     if what in OF_A_VERSION:
         tables = OF_A_VERSION[what](config, *_version(config, day, model))
     elif model:
-        raise UsageError(f"--model picks a model's candidates or fallback; `{what}` is the same for all.")
+        raise UsageError(f"--model does not apply to `{what}`, which is the same for every model.")
     elif what == "events":
         tables = _events(config, day)
     else:
         tables = OF_A_RUN[what](_run(config, day, what).folder(what))
-    first, rows = next(tables), 0
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(out) as draft, WRITERS[out.suffix.lower()](str(draft), first.schema) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
-            rows += len(table)
-    return rows
+    return write_tables(tables, out)
 
 
 def _run(config: Config, day: date | None, step: str) -> Run:
@@ -81,7 +69,7 @@ def _events(config: Config, day: date | None) -> Tables:
 
 def _sequences(folder: Path) -> Tables:
     for users in chain.from_iterable(map(_batches, parquet_files(folder / "shards"))):
-        owners, positions = _unnest(users["items"])
+        owners, positions = unnest(users["items"])
         yield pa.table(
             {
                 "user_id": users["user_id"].take(owners),
@@ -93,26 +81,33 @@ def _sequences(folder: Path) -> Tables:
 
 
 def _candidates(config: Config, number: int, version: Version) -> Tables:
-    for users, table in _ranked(config, number, version, "users.parquet"):
-        yield (
-            table.add_column(0, "user_id", users["user_id"])
-            .append_column("model_version", pa.repeat(number, len(table)))
-            .append_column("date", pa.repeat(version.day, len(table)))
-        )
+    for table in _ranked(config, number, version, "users.parquet"):
+        numbered = table.append_column("model_version", pa.repeat(number, len(table)))
+        yield numbered.append_column("date", pa.repeat(version.day, len(table)))
 
 
 def _fallback(config: Config, number: int, version: Version) -> Tables:
-    return (table for _, table in _ranked(config, number, version, "fallback.parquet"))
+    return _ranked(config, number, version, "fallback.parquet")
 
 
-def _ranked(config: Config, number: int, version: Version, file: str) -> Iterator[tuple[pa.Table, pa.Table]]:
-    """A row for each listed item: the other columns of its list, and its item_id, rank and score."""
+def _ranked(config: Config, number: int, version: Version, file: str) -> Tables:
     from evenhand.candidates import candidates_of
 
-    for lists in _batches(candidates_of(config, number, version) / file):
-        owners, ranks = _unnest(lists["items"])
-        ranked = {"item_id": pc.list_flatten(lists["items"]), "rank": ranks, "score": pc.list_flatten(lists["scores"])}
-        yield lists.drop_columns(["items", "scores"]).take(owners), pa.table(ranked)
+    return map(ranked_rows, _batches(candidates_of(config, number, version) / file))
+
+
+def _similar_users(config: Config, number: int, version: Version) -> Tables:
+    from evenhand.training.model import default_device
+    from evenhand.training.model_files import load_model
+    from evenhand.training.similar_users import similar_users
+
+    model = load_model(config.storage.path(version.weights), default_device())
+    if model.network is None:
+        raise UsageError(
+            f"Version {number} is `{version.recipe}`, which has no user vectors. Name another with --model."
+        )
+    users = chain.from_iterable(map(_batches, parquet_files(config.storage.path(version.sequences))))
+    return (ranked_rows(lists, "similar_user_id") for lists in similar_users(model, users, config.candidates.k))
 
 
 def _batches(file: Path) -> Tables:
@@ -120,12 +115,6 @@ def _batches(file: Path) -> Tables:
     parquet = pq.ParquetFile(file)
     yield parquet.schema_arrow.empty_table()
     yield from (pa.Table.from_batches([batch]) for batch in parquet.iter_batches(USERS_PER_BATCH))
-
-
-def _unnest(lists: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
-    """For each value, the index of its list and its place there, from 1."""
-    owners = np.array(pc.list_parent_indices(lists), dtype=np.int64)
-    return pa.array(owners), pa.array(np.arange(1, len(owners) + 1) - np.searchsorted(owners, owners))
 
 
 def _iso(microseconds: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -137,4 +126,4 @@ OF_A_RUN: dict[str, Callable[[Path], Tables]] = {
     "popularity": lambda folder: _batches(*parquet_files(folder / "items")),
     "mutual-information": lambda folder: _batches(*parquet_files(folder / "pairs")),
 }
-OF_A_VERSION = {"candidates": _candidates, "fallback": _fallback}
+OF_A_VERSION = {"candidates": _candidates, "fallback": _fallback, "similar-users": _similar_users}

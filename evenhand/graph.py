@@ -17,6 +17,7 @@ class Step:
     logic: int = 1  # raise it when the same inputs would give another result
     per_model: bool = False
     is_data: bool = False
+    is_needed: Callable[[Config], bool] = lambda config: True
 
 
 STEPS = {
@@ -33,9 +34,10 @@ STEPS = {
         ),
         Step("validate", ("ingest",), lambda config: config.checks, is_data=True),
         Step("sequences", ("validate",), lambda config: config.max_clicks_per_user, is_data=True),
+        Step("pairs", ("sequences",), is_data=True, is_needed=lambda config: config.needs_pairs),
         Step("popularity", ("validate",), lambda config: config.max_clicks_per_user, is_data=True),
         Step("mutual-information", ("validate",), is_data=True),
-        Step("train", ("sequences", "popularity", "mutual-information"), per_model=True),
+        Step("train", ("sequences", "pairs", "popularity", "mutual-information"), per_model=True),
         Step("evaluate", ("train",), lambda config: (config.models[0].name, config.candidates, config.gate)),
         Step("register", ("evaluate",), lambda config: config.name),
         Step("candidates", ("register",)),
@@ -56,7 +58,10 @@ class Task:
         return f"{self.step.name}.{self.model}" if self.model else self.step.name
 
     def needs(self, config: Config) -> list["Task"]:
-        return [task for name in self.step.needs for task in tasks_of(STEPS[name], config)]
+        # Adding a recipe that needs pairs must not make the other models' weights out of date.
+        is_spared = self.model not in (None, INCUMBENT) and not config.model(str(self.model)).needs_pairs
+        steps = [STEPS[name] for name in self.step.needs if not (is_spared and name == "pairs")]
+        return [task for step in steps for task in tasks_of(step, config)]
 
     def settings(self, config: Config) -> Any:
         own = config.model(self.model) if self.model and self.model != INCUMBENT else None
@@ -64,6 +69,8 @@ class Task:
 
 
 def tasks_of(step: Step, config: Config) -> list[Task]:
+    if not step.is_needed(config):
+        return []
     if not step.per_model:
         return [Task(step)]
     return [Task(step, name) for name in (INCUMBENT, *(model.name for model in config.models))]

@@ -6,6 +6,7 @@ import time
 
 from evenhand.errors import WRONG_CALL, RunError
 from evenhand.graph import Task, all_tasks
+from evenhand.own_recipes import recipe_source
 from evenhand.run import Failure, Result, Run
 from evenhand.steps import Job, Output
 from evenhand.store import discarding, fingerprint, locked
@@ -14,6 +15,9 @@ log = logging.getLogger(__name__)
 
 
 def run_day(run: Run, data_only: bool = False) -> None:
+    if not data_only:
+        for model in run.config.models:
+            recipe_source(run.config, model)  # a recipe that is not there is refused before any work
     with locked(run.home, f"run-{run.day}"):
         worked = [run_task(run, task) for task in all_tasks(run.config) if task.step.is_data or not data_only]
     if not any(worked):

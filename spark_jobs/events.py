@@ -21,14 +21,18 @@ def parse_rows(rows: DataFrame, columns: EventColumns, timezone: str) -> DataFra
     used = [cell(name) for name in columns.columns().values()]
     is_blank = F.col("problem").isNull() & (F.concat_ws("", *used) == "")
     # Files that were joined with `cat` repeat their header.
-    is_header = F.coalesce(F.lower(cell(columns.time)) == columns.time.strip().lower(), F.lit(False))
+    telling = columns.time or columns.item
+    is_header = F.coalesce(F.lower(cell(telling)) == telling.strip().lower(), F.lit(False))
+    time = F.lit(cells.EARLIEST_SECOND * 10**6)
+    if columns.time:
+        time = cells.microseconds(cell(columns.time), timezone, columns.time_format)
     read = rows.where(~is_blank & ~is_header).select(
         "source",
         "problem",
         F.coalesce("line", F.concat_ws(",", *[F.coalesce(value, F.lit("")) for value in used])).alias("line"),
         cells.identifier(cell(columns.user), columns.missing).alias("user_id"),
         cells.identifier(cell(columns.item), columns.missing).alias("item_id"),
-        cells.microseconds(cell(columns.time), timezone, columns.time_format).alias("time"),
+        time.alias("time"),
         (cells.identifier(cell(columns.order), columns.missing) if columns.order else text).alias("order"),
         (cells.outcome(cell(columns.outcome.column)) if columns.outcome else text).alias("outcome"),
         cells.number(cell(columns.position) if columns.position else text).try_cast("int").alias("position"),

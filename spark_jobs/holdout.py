@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from .sequences import user_draw
@@ -22,6 +22,11 @@ class Holdout:
     @property
     def is_sufficient(self) -> bool:
         return self.effective_users >= MIN_EFFECTIVE_USERS
+
+
+def inverse_popularity() -> Column:
+    """An item's weight, as an aggregate over its held-out clicks."""
+    return 1 / F.greatest(F.count("*"), F.lit(MIN_ITEM_CLICKS))
 
 
 def choose_holdout(events: DataFrame, day_starts: Sequence[int]) -> Holdout:
@@ -56,9 +61,7 @@ def _panel_users(events: DataFrame, starts: Sequence[int]) -> DataFrame:
     held = clicks.withColumn("start", F.explode(F.array(*[F.lit(start).cast("long") for start in starts]))).where(
         F.col("time") >= F.col("start")
     )
-    weights = held.groupBy("start", "item_id").agg(
-        (1 / F.greatest(F.count("*"), F.lit(MIN_ITEM_CLICKS))).alias("weight")
-    )
+    weights = held.groupBy("start", "item_id").agg(inverse_popularity().alias("weight"))
     first_clicks = clicks.groupBy("user_id").agg(F.min("time").alias("first_time"))
     return (
         held.join(first_clicks, "user_id", "inner")

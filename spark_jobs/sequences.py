@@ -8,7 +8,7 @@ from . import cells
 EVENTS_PER_SHARD = 4_000_000
 
 
-def _click_order() -> list[Column]:
+def event_order() -> list[Column]:
     """Time, then the order column, then a hash: breaking ties by item id would plant a false pattern."""
     return [
         F.col("time"),
@@ -31,7 +31,7 @@ def cap_clicks(events: DataFrame, heavy: DataFrame, limit: int) -> DataFrame:
     """
     marked = events.join(F.broadcast(heavy.select("user_id", F.lit(True).alias("heavy"))), "user_id", "left")
     is_capped = F.col("heavy").isNotNull() & F.col("positive")
-    newest_first = F.struct(*_click_order(), F.col("outcome")).desc()
+    newest_first = F.struct(*event_order(), F.col("outcome")).desc()
     kept = (
         marked.where(is_capped)
         .withColumn("repeat", F.row_number().over(Window.partitionBy("user_id", "item_id").orderBy(newest_first)))
@@ -49,7 +49,7 @@ def user_draw() -> Column:
 
 def click_sequences(events: DataFrame, shards: int) -> DataFrame:
     """One row per user seen, in `shards` sorted partitions: user_id, draw, items and times, oldest first."""
-    click = F.when(F.col("positive"), F.struct(*_click_order(), F.col("item_id")))
+    click = F.when(F.col("positive"), F.struct(*event_order(), F.col("item_id")))
     return (
         events.where(F.col("user_id").isNotNull())
         .repartition(shards, "user_id")

@@ -47,7 +47,7 @@ class Outcome(Settings):
 class EventColumns(Settings):
     user: str
     item: str
-    time: str
+    time: str | None = None  # only a benchmark with a test file can do without
     time_format: str | None = None
     order: str | None = None
     outcome: Outcome | None = None

@@ -1,26 +1,30 @@
 """Bring judged weights up to date with a short pass over the clicks that they have not seen."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from .batches import Batch, Pairs
+from .corpus import Corpus
 from .errors import TrainingError
 from .examples import Examples
 from .model import Model
+from .outlook import Outlook
 from .ratios import Ratio, paired_interval
 from .recipes import Recipe
-from .trainer import Curve, fit
+from .shards import Selection
+from .trainer import Curve, train_further
 
 ONE_USER_IN = 20
-MOST_CLICKS_CHECKED = 20_000
+MOST_EXAMPLES_CHECKED = 20_000
 FEWEST_USERS_CHECKED = 30
 # Without a margin, a pass that changes nothing would fail one run in forty by chance.
 TOLERATED_SHARE = 0.9
+ON_CLICKS = "mrr", "the mean reciprocal rank of the next click"
+ON_PAIRS = "pair_accuracy", "the share of pairs in the right order"
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,8 @@ class CatchUp:
     metrics: dict[str, float]
 
 
-def catch_up(model: Model, shards: Sequence[Path], since: int, turn: int, label: str) -> CatchUp:
-    """Train in place on the clicks from `since` (microseconds), and fail if that did clear harm.
+def catch_up(model: Model, corpus: Corpus, since: int, turn: int, label: str) -> CatchUp:
+    """Train in place on the examples from `since` (microseconds), and fail if that did clear harm.
 
     One user in twenty is left out to check on. `turn` picks them, so that they differ from day to day.
     """
@@ -40,41 +44,51 @@ def catch_up(model: Model, shards: Sequence[Path], since: int, turn: int, label:
     def is_left_out(draws: NDArray[np.int64]) -> NDArray[np.bool_]:
         return np.asarray(draws % ONE_USER_IN == turn % ONE_USER_IN)
 
-    source = shards, model.vocabulary, model.device
-    recent = Examples(*source, since=since, users=lambda draws: ~is_left_out(draws))
-    left_out = Examples(*source, since=since, users=is_left_out)
+    recent = corpus.examples(model, Selection(since, users=lambda draws: ~is_left_out(draws)))
+    left_out = corpus.examples(model, Selection(since, users=is_left_out))
     # The share of popularity that the loss takes out goes back in, as the check is on logged clicks.
     popularity = model.settings.native_strength * (recent.counts + 1).log()
-    before = _reciprocal_ranks(model.network, left_out, popularity)
-    clicks = Examples(*source, until=since).counts + recent.counts
-    curve = fit(model.network, recent, clicks, model.settings.catch_up_epochs, label)
+    before = _merit(model.network, left_out, popularity)
+    clicks, epochs = (
+        corpus.examples(model, Selection(until=since)).counts + recent.counts,
+        model.settings.catch_up_epochs,
+    )
+    outlook = Outlook(recent.counts, clicks, epochs * recent.steps, corpus.mutual_information)
+    curve = train_further(model.network, recent, outlook, epochs, label)
     if len(before.earned) < FEWEST_USERS_CHECKED:
         return CatchUp(curve, {})
-    after = _reciprocal_ranks(model.network, left_out, popularity)
+    after = _merit(model.network, left_out, popularity)
+    key, measure = ON_PAIRS if model.settings.needs_pairs else ON_CLICKS
     if paired_interval(after, before, TOLERATED_SHARE)[1] < 0:
         raise TrainingError(
-            f"{label} made the model worse: on {len(after.earned):,} users left out of it, the mean reciprocal "
-            f"rank of the next click fell from {before.value:.4f} to {after.value:.4f}. "
-            "Lower its learning_rate or catch_up_epochs."
+            f"{label} made the model worse: on {len(after.earned):,} users left out of it, {measure} "
+            f"fell from {before.value:.4f} to {after.value:.4f}. Lower its learning_rate or catch_up_epochs."
         )
-    return CatchUp(curve, {"catch_up_mrr_before": before.value, "catch_up_mrr_after": after.value})
+    return CatchUp(curve, {f"catch_up_{key}_before": before.value, f"catch_up_{key}_after": after.value})
 
 
 @torch.no_grad()
-def _reciprocal_ranks(network: Recipe, examples: Examples, popularity: Tensor) -> Ratio:
-    """Of each click among all items, given the clicks before it."""
+def _merit(network: Recipe, examples: Examples, popularity: Tensor) -> Ratio:
     items = network.item_vectors(torch.arange(len(popularity), device=examples.device))
     size = max(16, 2**22 // len(items))
-    users, reciprocals = [torch.zeros(0, dtype=torch.long)], [torch.zeros(0)]
-    budget = MOST_CLICKS_CHECKED
+    users, merits = [torch.zeros(0, dtype=torch.long)], [torch.zeros(0)]
     for shard in examples.shards():
-        chosen = shard.targets[:budget]
-        budget -= len(chosen)
+        # Evenly spaced, since a few users could otherwise fill the sample with their pairs.
+        chosen = torch.arange(0, len(shard), 1 + len(examples) // MOST_EXAMPLES_CHECKED, device=examples.device)
         for start in range(0, len(chosen), size):
             batch = shard.batch(chosen[start : start + size], network.settings.history)
-            scores = (network.user_vectors(batch.history) @ items.T).amax(dim=1) + popularity
-            reciprocals.append(1 / (scores >= scores.gather(1, batch.target[:, None])).sum(dim=1).cpu())
+            scores = (network.user_vectors(batch.history, batch.user) @ items.T).amax(dim=1)
+            merits.append(_by_example(batch, scores, popularity).cpu())
             users.append(batch.user.cpu())
     owners = torch.cat(users).unique(return_inverse=True)[1].numpy()
-    earned = np.bincount(owners, torch.cat(reciprocals).numpy())
+    earned = np.bincount(owners, torch.cat(merits).numpy())
     return Ratio(earned.astype(np.float64), np.bincount(owners).astype(np.float64))
+
+
+def _by_example(batch: Batch, scores: Tensor, popularity: Tensor) -> Tensor:
+    """[B] from scores [B, M]: whether a pair is in order, or a click's reciprocal rank among all items."""
+    if isinstance(batch, Pairs):
+        preferred, other = scores.gather(1, torch.stack([batch.target, batch.other], dim=1)).unbind(1)
+        return ((preferred - other).sign() + 1) / 2
+    scores = scores + popularity
+    return (scores >= scores.gather(1, batch.target[:, None])).sum(dim=1).reciprocal()

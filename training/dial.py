@@ -3,18 +3,20 @@
 score = s + (1 - strength) · log prior(item), where the prior is a time-decayed click share.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from .metrics import Hits
 from .ratios import paired_error
-from .settings import HALF_LIVES, Dial, RecipeSettings
+from .settings import Dial, RecipeSettings
 
 STRENGTHS = tuple(step / 8 for step in range(9))
 UNTUNED_STRENGTH = 0.5
 UNTUNED_HALF_LIFE = 24.0
 
 
-def dials_to_try(settings: RecipeSettings, prior_half_life: float | None) -> list[Dial]:
+def dials_to_try(
+    settings: RecipeSettings, half_lives: Sequence[float | None], prior_half_life: float | None
+) -> list[Dial]:
     """A recipe with no strength uses its prior only for users with no history, so there is nothing to tune."""
     if settings.strength is None:
         return [Dial(None, prior_half_life)]
@@ -22,7 +24,7 @@ def dials_to_try(settings: RecipeSettings, prior_half_life: float | None) -> lis
     return [
         Dial(strength, half_life)
         for strength in strengths
-        for half_life in ([prior_half_life] if strength == 1 else [None, *reversed(HALF_LIVES)])
+        for half_life in ([prior_half_life] if strength == 1 else half_lives)
     ]
 
 

@@ -23,21 +23,24 @@ def clicks_before(items: Tensor, starts: Tensor, ends: Tensor, length: int) -> T
 class Histories:
     items: Tensor  # [N] one user after another, oldest first
     bounds: Tensor  # [U + 1] where each user begins, then N
+    users: Tensor  # [U] indices among the vocabulary's users, or NONE
 
     @classmethod
-    def of(cls, ids: pa.Array, vocabulary: Vocabulary, device: torch.device) -> "Histories":
+    def of(cls, ids: pa.Array, vocabulary: Vocabulary, device: torch.device, user_ids: pa.Array | None) -> "Histories":
         """From lists of item ids. Items that the vocabulary lacks are passed over."""
         items = positions(pc.list_flatten(ids), vocabulary.ids)
         owners = np.array(pc.list_parent_indices(ids), dtype=np.int64)[items != NONE]
         bounds = np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=len(ids)))])
-        return cls(torch.from_numpy(items[items != NONE]).to(device), torch.from_numpy(bounds).to(device))
+        users = np.full(len(ids), NONE) if user_ids is None else positions(user_ids, vocabulary.users)
+        return cls(*(torch.from_numpy(part).to(device) for part in (items[items != NONE], bounds, users)))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
     def block(self, start: int, size: int) -> "Histories":
         bounds = self.bounds[start : start + size + 1]
-        return Histories(self.items[int(bounds[0]) : int(bounds[-1])], bounds - bounds[0])
+        items = self.items[int(bounds[0]) : int(bounds[-1])]
+        return Histories(items, bounds - bounds[0], self.users[start : start + size])
 
     def recent(self, length: int) -> Tensor:
         """[U, length]"""

@@ -11,6 +11,7 @@ from .ratios import Ratio
 from .vocabulary import NONE, Vocabulary, positions
 
 Indices = NDArray[np.int64]
+SLICES = ("head", "torso", "tail", "cold")
 
 
 @dataclass(frozen=True)
@@ -62,18 +63,32 @@ class Hits:
 
 def accuracy(ranks: Indices, targets: Targets, k: int) -> dict[str, float]:
     hits = Hits.of(ranks, targets)
-    discounts = np.concatenate([[0], 1 / np.log2(np.arange(2, k + 2))])
-    ideal = discounts.cumsum()[np.minimum(hits.logged.possible, k).astype(int)]
     return {
         "logged_hit_rate": hits.logged.value,
         "inverse_popularity_hit_rate": hits.inverse_popularity.value,
         "hit_rate": float(np.mean(hits.logged.earned > 0)),
         "recall": float(np.mean(hits.logged.earned / hits.logged.possible)),
-        "ndcg": float(np.mean(targets.per_user(discounts[ranks]) / ideal)),
-        "users": len(ideal),
+        "ndcg": float(np.mean(ndcg_by_user(ranks, targets, k))),
+        "users": len(hits.logged.possible),
         "events": len(ranks),
         "effective_users": effective_size(hits.inverse_popularity.possible),
     }
+
+
+def ndcg_by_user(ranks: Indices, targets: Targets, k: int) -> NDArray[np.float64]:
+    discounts = np.concatenate([[0], 1 / np.log2(np.arange(2, k + 2))])
+    ideal: NDArray[np.float64] = discounts.cumsum()[np.minimum(np.bincount(targets.users), k)]
+    return targets.per_user(discounts[ranks]) / ideal
+
+
+def auc_by_user(users: Indices, scores: NDArray[np.float32], clicked: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For each user with both, the chance that a click outscores an unclicked item. A tie counts half."""
+    keys = users * len(scores) + np.unique(scores, return_inverse=True)[1]
+    unclicked = np.sort(keys[~clicked])
+    beaten = (np.searchsorted(unclicked, keys) + np.searchsorted(unclicked, keys, side="right")) / 2
+    beaten -= np.searchsorted(unclicked, users * len(scores))
+    pairs = np.bincount(users, clicked) * np.bincount(users, ~clicked)
+    return np.asarray(np.bincount(users, beaten * clicked)[pairs > 0] / pairs[pairs > 0])
 
 
 def effective_size(weights: NDArray[np.float64]) -> float:
@@ -101,15 +116,20 @@ def gini(counts: Indices) -> float:
     return float((2 * np.arange(1, size + 1) - size - 1) @ np.sort(counts) / (size * counts.sum()))
 
 
-def slices(ranks: Indices, targets: Targets, clicks: Indices) -> dict[str, float]:
-    """Hits over events by the target's popularity in training. A slice with no events has no rate."""
+def slice_of(targets: Targets, clicks: Indices) -> Indices:
+    """[N] each event's place in SLICES, by its item's clicks [M] in training."""
     clicked = int(np.count_nonzero(clicks))
     place = np.empty(len(clicks), dtype=np.int64)
     place[np.argsort(-clicks, kind="stable")] = np.arange(len(clicks))
     target_place = np.where(targets.items == NONE, clicked, place[targets.items])
-    kinds = np.digitize(10 * target_place, [clicked, 4 * clicked, 10 * clicked])
+    return np.digitize(10 * target_place, [clicked, 4 * clicked, 10 * clicked])
+
+
+def slices(ranks: Indices, targets: Targets, clicks: Indices) -> dict[str, float]:
+    """Hits over events by the target's popularity in training. A slice with no events has no rate."""
+    kinds = slice_of(targets, clicks)
     found: dict[str, float] = {}
-    for kind, name in enumerate(["head", "torso", "tail", "cold"]):
+    for kind, name in enumerate(SLICES):
         events = ranks[kinds == kind]
         found[f"{name}_events"] = len(events)
         if len(events):

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import torch
 
-from .recipes import Recipe, build_recipe
-from .settings import POPULAR, RecipeSettings
-from .towers import ItemTower
+from .encoders.intentions import suited_to
+from .presets import POPULAR
+from .recipes import Composed, Recipe
+from .recipes.custom import recipe_class
+from .settings import RecipeSettings
 from .vocabulary import NONE, Vocabulary, positions
 
 
@@ -20,30 +22,34 @@ class Model:
     vocabulary: Vocabulary
     network: Recipe | None  # `popular` has none
     device: torch.device
+    source: bytes | None = None  # of the module that holds a user's own recipe
 
     @classmethod
-    def untrained(cls, settings: RecipeSettings, vocabulary: Vocabulary, device: torch.device) -> "Model":
+    def untrained(
+        cls, settings: RecipeSettings, vocabulary: Vocabulary, device: torch.device, source: bytes | None = None
+    ) -> "Model":
         if settings.recipe == POPULAR:
             return cls(settings, vocabulary, None, device)
+        if settings.encoder.kind == "intentions":
+            settings = settings.model_copy(update={"encoder": suited_to(settings.encoder, vocabulary)})
+        recipe = Composed if source is None else recipe_class(settings.recipe, source)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
-            return cls(settings, vocabulary, build_recipe(settings, vocabulary).to(device).eval(), device)
+            return cls(settings, vocabulary, recipe(settings, vocabulary).to(device).eval(), device, source)
 
     @torch.no_grad()
     def carried_to(self, vocabulary: Vocabulary) -> "Model":
-        """A copy for another vocabulary. Items and feature values keep their vectors by name; queues are emptied."""
-        copy = Model.untrained(self.settings, vocabulary, self.device)
+        """A copy for another vocabulary. Whatever has a name there keeps its vector; queues are emptied."""
+        copy = Model.untrained(self.settings, vocabulary, self.device, self.source)
         if self.network is None or copy.network is None:
             return copy
-        rows = {
-            "ids": torch.from_numpy(positions(vocabulary.ids, self.vocabulary.ids)).to(self.device),
-            "values": torch.from_numpy(positions(vocabulary.values, self.vocabulary.values)).to(self.device),
-        }
         for old, new in zip(self.network.modules(), copy.network.modules(), strict=True):
             for name, parameter in new.named_parameters(recurse=False):
-                if isinstance(new, ItemTower):
-                    known = rows[name] != NONE
-                    parameter[known] = old.get_parameter(name)[rows[name][known]]
+                if key := getattr(new, "keyed_by", {}).get(name):
+                    rows = torch.from_numpy(positions(vocabulary.names(key), self.vocabulary.names(key))).to(
+                        self.device
+                    )
+                    parameter[rows != NONE] = old.get_parameter(name)[rows[rows != NONE]]
                 else:
                     parameter.copy_(old.get_parameter(name))
         return copy

@@ -20,6 +20,9 @@ def save_model(model: Model, folder: Path) -> None:
     (folder / "model.json").write_text(json.dumps(description, indent=2), encoding="utf-8")
     pq.write_table(pa.table({"item_id": vocabulary.ids}), folder / "items.parquet")
     pq.write_table(pa.table({"value": vocabulary.values}), folder / "values.parquet")
+    pq.write_table(pa.table({"user_id": vocabulary.users}), folder / "users.parquet")
+    if model.source is not None:
+        (folder / "recipe.py").write_bytes(model.source)
     tensors = {f"tokens.{place}": torch.from_numpy(tokens) for place, tokens in enumerate(vocabulary.tokens)}
     if model.network is not None:
         tensors |= model.network.state_dict(prefix="network.")
@@ -34,8 +37,11 @@ def load_model(folder: Path, device: torch.device) -> Model:
         tuple(description["fields"]),
         pq.read_table(folder / "values.parquet")["value"].combine_chunks(),
         tuple(tensors.pop(f"tokens.{place}").numpy() for place in range(len(description["fields"]))),
+        pq.read_table(folder / "users.parquet")["user_id"].combine_chunks(),
     )
-    model = Model.untrained(RecipeSettings.model_validate(description["settings"]), vocabulary, device)
+    settings = RecipeSettings.model_validate(description["settings"])
+    source = (folder / "recipe.py").read_bytes() if settings.is_custom else None
+    model = Model.untrained(settings, vocabulary, device, source)
     if model.network is not None:
         model.network.load_state_dict({name.removeprefix("network."): tensor for name, tensor in tensors.items()})
     return model

@@ -31,22 +31,35 @@ class Moment:
     eligible: NDArray[np.bool_]  # [M]
     clicks: NDArray[np.int64]  # [M]
     decayed: NDArray[np.float64]  # [M, len(HALF_LIVES)]
+    has_times: bool = True
+
+    @property
+    def half_lives(self) -> list[float | None]:
+        """Those that the prior can have, slowest first."""
+        return [None, *reversed(HALF_LIVES)] if self.has_times else [None]
 
     def log_prior(self, half_life: float | None) -> NDArray[np.float32]:
         """[M] log click share, decayed with a half-life in hours, or not at all. Finite for every item."""
         share = (self.clicks + 1) / (self.clicks.sum() + len(self.clicks))
-        if half_life is not None:
+        if half_life is not None and self.has_times:
             recent = self.decayed[:, HALF_LIVES.index(half_life)]
             mass = recent + (LONG_RUN_CLICKS + LONG_RUN_SHARE * math.fsum(recent)) * share
             share = mass / math.fsum(mass)
         return np.asarray(np.log(share), dtype=np.float32)
 
 
-def moment_after(day: date, daily: pa.Table, catalogue: Catalogue | None) -> Moment:
-    """The moment at the end of `day`, from per-item, per-day popularity. Later rows play no part."""
+def moment_after(day: date, daily: pa.Table, catalogue: Catalogue | None, pool: pa.Array | None = None) -> Moment:
+    """The moment at the end of `day`, from per-item, per-day popularity. Later rows play no part.
+
+    A `pool` of ids takes the place of the usual rule for eligible items.
+    """
     daily = daily.filter(pc.field("day") <= day)
     seen = daily["item_id"].combine_chunks()
-    if catalogue is None:
+    if pool is not None:
+        features = (catalogue.items, catalogue.fields) if catalogue else ()
+        vocabulary = Vocabulary.build(pa.concat_arrays([seen, pool]), *features)
+        eligible = positions(vocabulary.ids, pool) >= 0
+    elif catalogue is None:
         vocabulary = Vocabulary.build(seen)
         eligible = np.ones(len(vocabulary), dtype=bool)
     else:

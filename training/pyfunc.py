@@ -18,7 +18,9 @@ class Predictor:
         return self.retriever
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        lists = self.retriever.recommend(pa.array(model_input["history"], pa.list_(pa.string()), from_pandas=True))
+        histories = pa.array(model_input["history"], pa.list_(pa.string()), from_pandas=True)
+        user_ids = pa.array(model_input["user_id"], pa.string(), from_pandas=True) if "user_id" in model_input else None
+        lists = self.retriever.recommend(histories, user_ids)
         return pd.DataFrame(lists.to_pydict(), index=model_input.index)
 
 

@@ -3,33 +3,23 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
 from .model import Model
 from .model_files import load_model, save_model
-from .retrieval import ItemTerms, Ranker
-from .vocabulary import NONE
+from .retrieval import ItemTerms, Ranker, id_lists
 
 
 class Retriever:
     def __init__(self, model: Model, terms: ItemTerms, k: int, exclude_seen: bool) -> None:
         self._ranker, self._terms = Ranker(model, k, exclude_seen), terms
 
-    def recommend(self, histories: pa.Array) -> pa.Table:
+    def recommend(self, histories: pa.Array, user_ids: pa.Array | None = None) -> pa.Table:
         """`items` and `scores`, best first, for lists of item ids, oldest first."""
-        lists = self._ranker.rank(histories, self._terms)
-        real = lists.items != NONE
-        bounds = pa.array(np.concatenate([[0], np.cumsum(real.sum(axis=1))]), pa.int32())
-        ids = self._ranker.model.vocabulary.ids.take(lists.items[real])
-        return pa.table(
-            {
-                "items": pa.ListArray.from_arrays(bounds, ids),
-                "scores": pa.ListArray.from_arrays(bounds, lists.scores[real]),
-            }
-        )
+        lists = self._ranker.rank(histories, self._terms, user_ids)
+        return id_lists(self._ranker.model.vocabulary.ids, lists.items, lists.scores)
 
     def save(self, folder: Path) -> None:
         save_model(self._ranker.model, folder)

@@ -1,53 +1,69 @@
 """One optimiser step, with all of its state on the device."""
 
-from dataclasses import astuple, fields
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Generic, TypeVar
 
 import torch
+from torch import Tensor
 
-from .examples import Batch
+from .batches import Batch
 from .recipes import Recipe
 
 EAGER_STEPS = 3  # the optimiser and cuBLAS allocate on first use, which a recording must not
 
+Input = TypeVar("Input", bound=Batch | None)
 
-class Stepper:
-    """Takes `total` steps of Adam and keeps their losses.
 
-    A step is about 150 tiny kernels, so a GPU spends its time waiting for Python to launch them. There,
-    the step is recorded once as a CUDA graph and replayed for every batch of the same shape.
+class Stepper(Generic[Input]):
+    """Takes `total` steps of Adam, at a rate that falls linearly to zero, and keeps their losses.
+
+    A step is a few hundred tiny kernels, so a GPU spends its time waiting for Python to launch them. There, the
+    step is recorded once as a CUDA graph and replayed for every batch of the same shape. A user's own recipe
+    is not recorded: replay would skip whatever it does in Python.
     """
 
-    def __init__(self, network: Recipe, total: int, device: torch.device) -> None:
+    def __init__(self, network: Recipe, loss: Callable[[Input, Tensor], Tensor], total: int) -> None:
+        settings, device = network.settings, network.items.ids.device
         self.losses = torch.zeros(total, device=device)
-        self._network = network
+        self._network, self._loss = network, loss
         self._done = torch.zeros(1, dtype=torch.long, device=device)
-        self._rate = torch.tensor(network.settings.learning_rate, device=device)
-        self._records = device.type == "cuda"
-        self._optimiser = torch.optim.Adam(network.parameters(), lr=self._rate, fused=True, capturable=self._records)
-        for parameter in network.parameters():
+        self._rate = torch.tensor(settings.learning_rate, device=device)
+        self._records = device.type == "cuda" and not settings.is_custom
+        learned = [parameter for parameter in network.parameters() if parameter.requires_grad and parameter.numel()]
+        self._optimiser = torch.optim.Adam(
+            learned, self._rate, weight_decay=settings.weight_decay, fused=True, capturable=device.type == "cuda"
+        )
+        for parameter in learned:
             parameter.grad = torch.zeros_like(parameter)  # sparse gradients are added into these
-        self._full_batches = 0
-        self._recording: tuple[torch.cuda.CUDAGraph, Batch] | None = None
+        self._shapes: Counter[tuple[torch.Size, ...]] = Counter()
+        self._recording: tuple[tuple[torch.Size, ...], torch.cuda.CUDAGraph, Input] | None = None
 
-    def step(self, batch: Batch) -> None:
-        is_full = len(batch.target) == self._network.settings.batch_size
-        self._full_batches += is_full
-        if not (self._records and is_full and self._full_batches > EAGER_STEPS):
+    def step(self, batch: Input) -> None:
+        if not self._records:
             self._learn(batch)
             return
-        if self._recording is None:
-            self._recording = torch.cuda.CUDAGraph(), Batch(*astuple(batch))
-            with torch.cuda.graph(self._recording[0]):
-                self._learn(self._recording[1])
-        graph, inputs = self._recording
-        for field in fields(batch):
-            getattr(inputs, field.name).copy_(getattr(batch, field.name))
+        tensors = vars(batch) if batch else {}
+        shape = tuple(tensor.shape for tensor in tensors.values())
+        self._shapes[shape] += 1
+        if self._recording is None and self._shapes[shape] > EAGER_STEPS:
+            inputs = batch and replace(batch, **{name: tensor.clone() for name, tensor in tensors.items()})
+            self._recording = shape, torch.cuda.CUDAGraph(), inputs
+            with torch.cuda.graph(self._recording[1]):
+                self._learn(inputs)
+        if self._recording is None or self._recording[0] != shape:
+            self._learn(batch)
+            return
+        _, graph, inputs = self._recording
+        for name, tensor in tensors.items():
+            getattr(inputs, name).copy_(tensor)
         graph.replay()
 
-    def _learn(self, batch: Batch) -> None:
+    def _learn(self, batch: Input) -> None:
         progress = self._done[0] / len(self.losses)
         self._rate.copy_(self._network.settings.learning_rate * (1 - progress))
-        loss = self._network.loss(batch, progress)
+        loss = self._loss(batch, progress)
         loss.backward()
         self._optimiser.step()
         self._optimiser.zero_grad(set_to_none=False)

@@ -1,7 +1,7 @@
 """The items that a model knows, and their features, as indices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 NONE = -1  # the index of padding, and of anything unknown
+NO_NAMES = pa.array([], pa.string())
 
 
 def positions(values: pa.Array, among: pa.Array) -> NDArray[np.int64]:
@@ -22,20 +23,29 @@ class Vocabulary:
     fields: tuple[str, ...]  # [F]
     values: pa.Array  # [V] of "field<US>value"; having no value is the empty value
     tokens: tuple[NDArray[np.int64], ...]  # for each field, [M, its most values] into `values`, padded with NONE
+    users: pa.Array = field(default_factory=lambda: NO_NAMES)  # [U] sorted, if the model has a vector for each
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def names(self, key: str) -> pa.Array:
+        """The `ids`, `values`, `fields` or `users`."""
+        return pa.array(self.fields, pa.string()) if key == "fields" else getattr(self, key)
+
+    def distinct_values(self, name: str) -> int:
+        tokens = self.tokens[self.fields.index(name)]
+        return len(np.unique(tokens[tokens != NONE]))
 
     @classmethod
     def build(cls, ids: pa.Array, catalogue: pa.Table | None = None, fields: Sequence[str] = ()) -> "Vocabulary":
         """From item ids in any order, and a catalogue with item_id and `features`, a set for each field."""
         ids = pc.unique(ids).sort()
         if catalogue is None or not fields:
-            return cls(ids, (), pa.array([], pa.string()), ())
+            return cls(ids, (), NO_NAMES, ())
         features = catalogue["features"].combine_chunks().take(pc.index_in(ids, value_set=catalogue["item_id"]))
         values: list[pa.Array] = []
         tokens = []
-        for place, field in enumerate(fields):
+        for place, name in enumerate(fields):
             sets = pc.list_element(features, place)
             sizes = np.array(pc.list_value_length(sets).fill_null(0))
             flat = sets.flatten()
@@ -44,5 +54,5 @@ class Vocabulary:
             table[np.arange(table.shape[1]) < sizes[:, None]] = positions(flat, distinct)
             table[sizes == 0, 0] = 0
             tokens.append(np.where(table == NONE, NONE, table + sum(map(len, values))))
-            values.append(pc.binary_join_element_wise(field, distinct, "\x1f"))
+            values.append(pc.binary_join_element_wise(name, distinct, "\x1f"))
         return cls(ids, tuple(fields), pa.concat_arrays(values), tuple(tokens))

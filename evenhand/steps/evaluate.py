@@ -1,5 +1,6 @@
 """Tune the dials, measure every model on the holdout, and record the gate's verdict."""
 
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evenhand import gate
@@ -13,7 +14,7 @@ from evenhand.training.dial import untuned_dial
 from evenhand.training.judging import Judge, Measured, Tuned
 from evenhand.training.model import default_device
 from evenhand.training.model_files import load_model
-from evenhand.training.settings import POPULAR
+from evenhand.training.presets import POPULAR
 
 
 def execute(job: Job) -> Output:
@@ -58,10 +59,11 @@ def _judge(run: Run, names: list[str], tuned: dict[str, Tuned], can_tune: bool) 
     panel = pq.read_table(run.folder("sequences") / "panel", partitioning=None)
     if not len(panel):
         return {}
-    judge = Judge(panel, judged_moment(run), run.config.candidates.k, run.config.candidates.exclude_seen)
+    rules = judged_moment(run), run.config.candidates.k, run.config.candidates.exclude_seen
+    tuner, judge = (Judge(panel.filter(pc.field("judges") == half), *rules) for half in (False, True))
     models = {name: load_model(run.folder(f"train.{name}") / "judged", default_device()) for name in names}
     if can_tune:
         popular = next(model for model in models.values() if model.settings.recipe == POPULAR)
         fixed = {name: tuned[name].dial for name in names if name == INCUMBENT}
-        tuned |= judge.tune(models, fixed, popular, run.config.gate.keep_logged)
-    return {name: found for name, model in models.items() if (found := judge.measure(model, tuned[name].dial))}
+        tuned |= tuner.tune(models, fixed, popular, run.config.gate.keep_logged)
+    return {name: judge.measure(model, tuned[name].dial) for name, model in models.items() if len(judge.panel)}

@@ -1,8 +1,10 @@
 """Register each new model, and the incumbent if it stays, and see that every version loads and answers."""
 
+import json
 import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 import torch
@@ -19,6 +21,7 @@ from evenhand.training.model_files import load_model
 from evenhand.training.moment import Moment
 from evenhand.training.retrieval import ItemTerms
 from evenhand.training.retriever import Retriever
+from evenhand.training.settings import RecipeSettings
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +84,7 @@ def _entry(run: Run, name: str, evaluated: Evaluated) -> Entry:
             "reason": evaluated.reason,
         },
         params={
-            **(trained.settings.model_dump() if trained.settings else {}),
+            **(_flattened(trained.settings) if trained.settings else {}),
             **run.config.candidates.model_dump(),
             "strength": judged.strength,
             "half_life_hours": judged.dial.half_life,
@@ -91,3 +94,10 @@ def _entry(run: Run, name: str, evaluated: Evaluated) -> Entry:
         metrics=judged.metrics,
         curves=trained.curves,
     )
+
+
+def _flattened(settings: RecipeSettings) -> dict[str, Any]:
+    """With keys like `encoder.kind` and `tasks.u2u.weight`, by which MLflow can search and compare runs."""
+    tasks = {task.kind: task.model_dump(exclude={"kind"}) for task in settings.tasks}
+    nested = settings.model_dump() | {"tasks": tasks, "options": json.dumps(settings.options)}
+    return {str(key): value for key, value in pd.json_normalize(nested).iloc[0].items()}

@@ -8,24 +8,30 @@ from evenhand.champions import choose_incumbent
 from evenhand.config import INCUMBENT
 from evenhand.days import ONE_DAY, start_of
 from evenhand.facts import Sequenced, Trained, Version
-from evenhand.home import parquet_files
+from evenhand.own_recipes import recipe_source
 from evenhand.run import Run
 from evenhand.steps import Job, Output
 from evenhand.steps.moments import judged_moment, served_moment
 from evenhand.store import fingerprint, folder_digest
 from evenhand.training.catch_up import catch_up
-from evenhand.training.examples import Examples
+from evenhand.training.corpus import Corpus
 from evenhand.training.model import Model, default_device
 from evenhand.training.model_files import load_model, save_model
-from evenhand.training.trainer import Curve, default_epochs, fit
+from evenhand.training.moment import Moment
+from evenhand.training.shards import Selection
+from evenhand.training.trainer import train
 
 log = logging.getLogger(__name__)
 
 
 def outside(run: Run, model: str) -> dict[str, Any] | None:
-    """The incumbent. A finished run keeps the one that it had, whatever has become of the alias since."""
+    """The code of a user's own recipe, or the incumbent.
+
+    A finished run keeps the incumbent that it had, whatever has become of the alias since.
+    """
     if model != INCUMBENT:
-        return None
+        source = recipe_source(run.config, run.config.model(model))
+        return None if source is None else {"fingerprint": fingerprint(source.hex())}
     if run.is_whole("promote"):
         pinned: dict[str, Any] | None = run.result(f"train.{INCUMBENT}").outside
         return pinned
@@ -47,47 +53,53 @@ def execute(job: Job) -> Output:
     )
 
 
+def _corpus(run: Run, with_pairs: bool) -> Corpus:
+    pairs = run.folder("pairs") / "shards" if with_pairs else None
+    return Corpus.at(run.folder("sequences") / "shards", pairs, run.folder("mutual-information") / "pairs")
+
+
 def _train_contender(job: Job, name: str) -> Trained:
-    run, settings, device = job.run, job.run.config.model(name), default_device()
-    shards = parquet_files(run.folder("sequences") / "shards")
-    holdout_from = run.facts("sequences", Sequenced).holdout_from
-    vocabulary = judged_moment(run).vocabulary
-    examples = Examples(shards, vocabulary, device, until=start_of(holdout_from, run.config.timezone))
+    run, settings = job.run, job.run.config.model(name)
+    corpus, holdout_from = _corpus(run, settings.needs_pairs), run.facts("sequences", Sequenced).holdout_from
+
+    def untrained(moment: Moment) -> Model:
+        vocabulary = corpus.vocabulary_for(settings, moment.vocabulary)
+        return Model.untrained(settings, vocabulary, default_device(), recipe_source(run.config, settings))
+
+    model = untrained(judged_moment(run))
+    examples = corpus.examples(model, Selection(until=start_of(holdout_from, run.config.timezone)))
     if not len(examples):
-        log.info("%s: no click precedes the holdout, so it trains on all that there is, unjudged", name)
-        model = Model.untrained(settings, served_moment(run).vocabulary, device)
-        curve = _fit(model, Examples(shards, model.vocabulary, device))
+        log.info("%s: nothing to learn from precedes the holdout, so it trains on all that there is, unjudged", name)
+        model = untrained(served_moment(run))
+        curve = train(model, corpus, corpus.examples(model, Selection()))
         save_model(model, job.folder / "served")
-        return Trained(settings=settings, curves={"loss": curve})
-    model = Model.untrained(settings, vocabulary, device)
-    curve = _fit(model, examples)
+        return Trained(settings=model.settings, curves={"loss": curve})
+    curve = train(model, corpus, examples)
     save_model(model, job.folder / "judged")
-    caught_up = _catch_up(job, model, holdout_from)
+    caught_up = _catch_up(job, model, corpus, holdout_from)
     return caught_up.model_copy(update={"is_judged": True, "curves": {"loss": curve} | caught_up.curves})
 
 
 def _continue_incumbent(job: Job, incumbent: Version) -> Trained:
-    model = load_model(job.run.home.path(incumbent.weights), default_device())
-    is_judged = incumbent.day < job.run.facts("sequences", Sequenced).holdout_from
+    run = job.run
+    model = load_model(run.home.path(incumbent.weights), default_device())
+    corpus = _corpus(run, run.config.needs_pairs)
+    if model.settings.needs_pairs and not corpus.pairs:
+        log.warning("no listed model needs the pairs that the incumbent learns from, so only its prior catches up")
+    is_judged = incumbent.day < run.facts("sequences", Sequenced).holdout_from
     if is_judged:
-        save_model(model.carried_to(judged_moment(job.run).vocabulary), job.folder / "judged")
-    caught_up = _catch_up(job, model, incumbent.day + ONE_DAY)
+        save_model(_carried(model, corpus, judged_moment(run)), job.folder / "judged")
+    caught_up = _catch_up(job, model, corpus, incumbent.day + ONE_DAY)
     return caught_up.model_copy(update={"is_judged": is_judged, "incumbent": incumbent})
 
 
-def _fit(model: Model, examples: Examples) -> Curve:
-    if model.network is None:
-        return []
-    epochs = model.settings.epochs or default_epochs(len(examples))
-    log.info("%s: %d passes over %d clicks on %s", model.settings.name, epochs, len(examples), model.device)
-    return fit(model.network, examples, examples.counts, epochs, model.settings.name)
+def _carried(model: Model, corpus: Corpus, moment: Moment) -> Model:
+    return model.carried_to(corpus.vocabulary_for(model.settings, moment.vocabulary))
 
 
-def _catch_up(job: Job, model: Model, first_unseen: date) -> Trained:
+def _catch_up(job: Job, model: Model, corpus: Corpus, first_unseen: date) -> Trained:
     run = job.run
-    served = model.carried_to(served_moment(run).vocabulary)
-    shards = parquet_files(run.folder("sequences") / "shards")
-    since = start_of(first_unseen, run.config.timezone)
-    outcome = catch_up(served, shards, since, run.day.toordinal(), f"{job.model}'s catch-up")
+    served, since = _carried(model, corpus, served_moment(run)), start_of(first_unseen, run.config.timezone)
+    outcome = catch_up(served, corpus, since, run.day.toordinal(), f"{job.model}'s catch-up")
     save_model(served, job.folder / "served")
     return Trained(settings=model.settings, curves={"catch_up_loss": outcome.curve}, metrics=outcome.metrics)

@@ -5,14 +5,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
-from evenhand.training.examples import Examples
+from evenhand.training.batches import Batch
+from evenhand.training.corpus import Corpus
 from evenhand.training.model import Model
 from evenhand.training.moment import Moment
+from evenhand.training.outlook import Outlook
 from evenhand.training.retrieval import ItemTerms
 from evenhand.training.retriever import Retriever
 from evenhand.training.settings import HALF_LIVES, Dial, RecipeSettings
-from evenhand.training.trainer import fit
-from evenhand.training.vocabulary import Vocabulary
+from evenhand.training.shards import Selection
+from evenhand.training.trainer import train
+from evenhand.training.vocabulary import NONE, Vocabulary
 
 CPU = torch.device("cpu")
 TASTES, PER_TASTE = 6, 10
@@ -34,14 +37,31 @@ def lists(values):
 
 
 def write_shard(file, sequences, first_user=0):
-    """A user's nth click has the time n."""
+    """A user's nth click has the time n, and is preferred to two random items."""
+    rng = np.random.default_rng(0)
+    labels = {"preferred_label": True, "other_label": False}
+    pairs = [
+        [
+            {"time": time, "since": time, "preferred": item, "other": ITEMS[other], **labels}
+            for time, item in enumerate(one)
+            for other in rng.integers(len(ITEMS), size=2)
+        ]
+        for one in sequences
+    ]
     table = {
+        "user_id": [f"u{user + first_user}" for user in range(len(sequences))],
         "draw": np.arange(len(sequences)) + first_user,
         "items": lists(sequences),
         "times": pa.array([list(range(len(one))) for one in sequences], pa.list_(pa.int64())),
+        "pairs": pairs,
     }
     pq.write_table(pa.table(table), file)
     return file
+
+
+def corpus_of(folder, sequences=None):
+    files = [write_shard(folder / "shard.parquet", sequences or histories())]
+    return Corpus(files, files)
 
 
 def vocabulary_of(items=ITEMS, with_features=False):
@@ -58,17 +78,47 @@ def moment_of(vocabulary, clicks=None, eligible=None):
 
 
 def settings_of(recipe, **changes):
-    small = {"width": 16, "history": 8, "batch_size": 64, "negative_count": 128, "learning_rate": 0.01}
+    small = {"width": 16, "history": 8, "batch_size": 64, "learning_rate": 0.01, "epochs": 4}
+    if getattr(RecipeSettings.model_validate(recipe).negatives, "count", 0) > 128:
+        small["negatives"] = {"count": 128}
     return RecipeSettings.model_validate({"recipe": recipe, **small, **changes})
 
 
-def trained(folder, settings, device=CPU, vocabulary=None, epochs=4, until=2**62):
-    vocabulary = vocabulary or vocabulary_of()
-    examples = Examples([write_shard(folder / "shard.parquet", histories())], vocabulary, device, until=until)
-    model = Model.untrained(settings, vocabulary, device)
-    if model.network is not None:
-        fit(model.network, examples, examples.counts, epochs, "test")
+def trained(folder, settings, device=CPU, vocabulary=None, source=None):
+    corpus = corpus_of(folder)
+    vocabulary = corpus.vocabulary_for(settings, vocabulary or vocabulary_of(with_features=True))
+    model = Model.untrained(settings, vocabulary, device, source)
+    train(model, corpus, corpus.examples(model, Selection()))
     return model
+
+
+def network_of(settings, vocabulary=None, counts=None, mutual_information=None):
+    """As training begins: every item has been clicked, unless `counts` say otherwise."""
+    vocabulary = vocabulary or vocabulary_of(with_features=True)
+    network = Model.untrained(settings, vocabulary, CPU).network
+    counts = torch.ones(len(vocabulary), dtype=torch.long) if counts is None else torch.as_tensor(counts)
+    torch.manual_seed(0)
+    network.prepare(Outlook(counts, counts, 100_000, mutual_information or {}))
+    return network.train()
+
+
+def padded(rows, length=8):
+    return torch.tensor([[NONE] * (length - len(row)) + list(row) for row in rows])
+
+
+def random_batch(seed=0, size=64, items=range(60)):
+    """Histories of one to eight distinct clicks, each of another user."""
+    rng = np.random.default_rng(seed)
+    rows = [rng.permutation(items)[: rng.integers(2, 10)].tolist() for _ in range(size)]
+    return Batch(padded(row[:-1] for row in rows), torch.tensor([row[-1] for row in rows]), torch.arange(size))
+
+
+def gradient(loss, parameter):
+    (found,) = torch.autograd.grad(loss, parameter, retain_graph=True, allow_unused=True)
+    return torch.zeros_like(parameter) if found is None else found.to_dense()
+
+
+START = torch.tensor(0.0)  # of training, as a recipe is told its progress
 
 
 def retriever_of(model, k=5, dial=None, moment=None, exclude_seen=True):

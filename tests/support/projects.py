@@ -16,7 +16,7 @@ from evenhand.cli import main
 from evenhand.config import load_config
 
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
-SMALL = {"width": 16, "history": 8, "batch_size": 128, "negative_count": 256, "learning_rate": 0.02, "epochs": 3}
+SMALL = {"width": 16, "history": 8, "batch_size": 128, "negatives": {"count": 256}, "learning_rate": 0.02, "epochs": 3}
 
 
 def march(day):

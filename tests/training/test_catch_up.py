@@ -20,8 +20,8 @@ def test_vectors_carry_over_by_id_and_the_queue_does_not(tmp_path, device):
 
     for item in planted.ITEMS[7:]:
         torch.testing.assert_close(vector(new, item), vector(old, item))
-    assert (old.network.queue.items != NONE).all()
-    assert (new.network.queue.items == NONE).all()
+    assert (old.network.negatives.queue.entries != NONE).all()
+    assert (new.network.negatives.queue.entries == NONE).all()
 
 
 def test_an_item_that_was_never_clicked_is_found_from_its_features(tmp_path, device):
@@ -36,20 +36,21 @@ def test_an_item_that_was_never_clicked_is_found_from_its_features(tmp_path, dev
 
 
 def test_it_learns_items_that_appear_in_the_holdout(tmp_path, device):
-    judged = planted.trained(tmp_path, planted.settings_of("auto", catch_up_epochs=5), device)
+    judged = planted.trained(tmp_path, planted.settings_of("auto", catch_up_epochs=5), device, planted.vocabulary_of())
     fresh = [f"t{taste}-99" for taste in range(planted.TASTES)]
     later = [[*one, f"{planted.taste_of(one[0])}-99"] for one in planted.histories(users=900, length=3)]
     served = judged.carried_to(planted.vocabulary_of([*planted.ITEMS, *fresh]))
 
-    outcome = catch_up(served, [planted.write_shard(tmp_path / "later.parquet", later)], 3, 0, "catch-up")
+    outcome = catch_up(served, planted.corpus_of(tmp_path, later), 3, 0, "catch-up")
 
     assert outcome.metrics["catch_up_mrr_after"] > 2 * outcome.metrics["catch_up_mrr_before"]
     answer = planted.recommend(planted.retriever_of(served, k=9), ["t3-0", "t3-1"])[0]
     assert set(answer) & set(fresh) == {"t3-99"}
 
 
-def test_it_fails_when_the_users_left_out_are_served_worse(tmp_path):
-    model = planted.trained(tmp_path, planted.settings_of("sampled-softmax", catch_up_epochs=5))
+@pytest.mark.parametrize(("recipe", "measure"), [("sampled-softmax", "reciprocal rank"), ("ranknet", "share of pairs")])
+def test_it_fails_when_the_users_left_out_are_served_worse(tmp_path, recipe, measure):
+    model = planted.trained(tmp_path, planted.settings_of(recipe, catch_up_epochs=5), vocabulary=planted.vocabulary_of())
     rng = np.random.default_rng(0)
     # All but every twentieth user, who is left out, turn to random items.
     later = [
@@ -57,5 +58,5 @@ def test_it_fails_when_the_users_left_out_are_served_worse(tmp_path):
         for user, one in enumerate(planted.histories(users=1200))
     ]
 
-    with pytest.raises(TrainingError, match="made the model worse: on 60 users"):
-        catch_up(model, [planted.write_shard(tmp_path / "later.parquet", later)], 3, 0, "catch-up")
+    with pytest.raises(TrainingError, match=f"made the model worse: on 60 users.*{measure}"):
+        catch_up(model, planted.corpus_of(tmp_path, later), 3, 0, "catch-up")

@@ -32,6 +32,19 @@ def test_accuracy_equals_hand_arithmetic():
     )
 
 
+def test_auc_equals_a_count_over_each_users_pairs():
+    rng = np.random.default_rng(0)
+    users, scores = np.sort(rng.integers(40, size=200)), rng.integers(5, size=200).astype(np.float32)
+    clicked = rng.random(200) < 0.4
+
+    expected = []
+    for user in range(40):
+        liked, passed = (scores[(users == user) & (clicked == side)] for side in (True, False))
+        if wins := [(one > other) + (one == other) / 2 for one in liked for other in passed]:
+            expected.append(sum(wins) / len(wins))
+    assert metrics.auc_by_user(users, scores, clicked).tolist() == pytest.approx(expected)
+
+
 def test_exposure_counts_eligible_items_that_no_list_has():
     lists = np.array([[3, 2], [3, NONE], [3, NONE]])
 

@@ -29,7 +29,7 @@ def test_top_k_equals_a_sort_with_ties_to_the_lower_index(device, width, levels)
 
 
 def test_a_user_who_clicked_all_but_three_items_gets_those_three(tmp_path, device):
-    model = planted.trained(tmp_path, planted.settings_of("auto"), device, epochs=1)
+    model = planted.trained(tmp_path, planted.settings_of("auto", epochs=1), device)
 
     assert sorted(planted.recommend(planted.retriever_of(model, k=50), planted.ITEMS[3:])[0]) == planted.ITEMS[:3]
     assert len(planted.recommend(planted.retriever_of(model, k=50, exclude_seen=False), planted.ITEMS[3:])[0]) == 50
@@ -47,7 +47,7 @@ def test_popular_lists_eligible_items_by_clicks_then_id(device):
 
 
 def test_the_dial_adds_its_share_of_the_log_prior(tmp_path, device):
-    model = planted.trained(tmp_path, planted.settings_of("clrec-queue"), device, epochs=1)
+    model = planted.trained(tmp_path, planted.settings_of("clrec-queue", epochs=1), device)
     moment = planted.moment_of(model.vocabulary, clicks=range(60))
 
     def scores(strength):
@@ -62,7 +62,7 @@ def test_the_dial_adds_its_share_of_the_log_prior(tmp_path, device):
 
 
 def test_lists_do_not_depend_on_the_size_of_a_block(tmp_path, device, monkeypatch):
-    retriever = planted.retriever_of(planted.trained(tmp_path, planted.settings_of("auto"), device, epochs=1))
+    retriever = planted.retriever_of(planted.trained(tmp_path, planted.settings_of("auto", epochs=1), device))
     requests = [one[: user % 4] for user, one in enumerate(planted.histories(users=50))]
     at_once = planted.recommend(retriever, *requests)
 

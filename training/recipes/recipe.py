@@ -1,37 +1,51 @@
 """What the trainer and the retriever ask of a recipe."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..encoders import AttentionPooling
-from ..examples import Batch
+from ..batches import Batch
+from ..encoders import build_encoder
+from ..outlook import Outlook
 from ..settings import RecipeSettings
 from ..towers import ItemTower
 from ..vocabulary import Vocabulary
 
 
 class Recipe(nn.Module, ABC):
-    """Two towers and a loss. An item's score is its best inner product with the user's vectors."""
+    """An item's score is its best inner product with the user's vectors.
+
+    A module whose parameter has a row for each item, feature value, field or user says so in `keyed_by`, like
+    {"bias": "ids"}. Those rows follow their names into the next day's vocabulary. Buffers start afresh.
+    """
 
     def __init__(self, settings: RecipeSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.settings = settings
-        self.items = ItemTower(vocabulary, settings.width)
-        self.encoder = AttentionPooling(settings.width, settings.history)
+        self.items = ItemTower(settings, vocabulary)
+        self.encoder = build_encoder(settings, vocabulary)
 
-    def user_vectors(self, history: Tensor) -> Tensor:
-        """[B, K, d] from history [B, T]."""
-        return F.normalize(self.encoder(history, self.items), dim=-1) / self.settings.temperature
+    def user_vectors(self, history: Tensor, users: Tensor | None = None) -> Tensor:
+        """[B, K, d] from history [B, T] and users' indices [B]."""
+        return self.scaled(self.encoder(history, self.items, users))
 
     def item_vectors(self, items: Tensor) -> Tensor:
-        """[N, d] from indices [N]."""
-        return F.normalize(self.items(items), dim=-1)
+        """[..., d] from indices [...]."""
+        return self.items.scored(items)
 
-    def prepare(self, targets: Tensor, clicks: Tensor) -> None:
-        """Called before training with each item's count [M] among the targets to come, and in the window."""
-        self.items.wake(targets > 0)
+    def scaled(self, encoded: Tensor) -> Tensor:
+        """An encoder's vectors as they enter a score."""
+        return (F.normalize(encoded, dim=-1) if self.items.is_unit else encoded) / self.settings.temperature
+
+    def prepare(self, outlook: Outlook) -> None:
+        """Called before training, and before a catch-up."""
+        self.items.wake(outlook.targets > 0)
+
+    def pretraining(self) -> list[tuple[Callable[[], Tensor], int]]:
+        """Losses to minimise, each for a number of steps, before a new model sees any click."""
+        return []
 
     @abstractmethod
     def loss(self, batch: Batch, progress: Tensor) -> Tensor:

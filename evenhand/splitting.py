@@ -1,0 +1,141 @@
+"""Read a config's whole log, and write it as a benchmark's split. The config's home is not touched."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from uuid import uuid4
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from evenhand.catalogues import take_catalogue
+from evenhand.config import Config
+from evenhand.errors import RunError, UsageError
+from evenhand.feature_stats.popularity import daily_popularity
+from evenhand.sources import source_files
+from evenhand.spark_jobs import conversion
+from evenhand.spark_jobs.catalogue import require_overlap
+from evenhand.spark_jobs.errors import MissingColumnError
+from evenhand.spark_jobs.events import RUNS_ON, distinct_events, parse_rows
+from evenhand.spark_jobs.holdout import PANEL_USERS
+from evenhand.spark_jobs.leave_out import held_out_users, leave_last_out
+from evenhand.spark_jobs.sequences import EVENTS_PER_SHARD, click_sequences, user_draw
+from evenhand.spark_jobs.session import cached, local_session, read_parquet, write_sorted
+from evenhand.spark_jobs.settings import EventColumns
+from evenhand.tables import capped, write_mutual_information, write_pairs
+from evenhand.training.settings import HALF_LIVES
+from evenhand.training.split import Split, SplitFacts
+
+log = logging.getLogger(__name__)
+
+
+def write_split(config: Config, folder: Path, test: Path | None, pool: Path | None, with_pairs: bool) -> Split:
+    """Leave-one-out, unless `test` lists the held-out pairs. One more click a user is held out for validation."""
+    given = [file for file in (test, pool) if file]
+    if missing := [file for file in given if not file.is_file()]:
+        raise UsageError(f"{missing[0]} is not a file.")
+    files = _log_files(config, given)
+    config = config.model_copy(update={"home": str(folder.absolute() / "scratch")})
+    with cached(distinct_events(_read(config, files, [config.events]))) as events:
+        if pool:
+            write_sorted(_pool(config, pool), folder / "pool", "item_id")
+        _write_catalogue(config, events, folder)
+        known, tested = (events, _test_rows(config, test)) if test else leave_last_out(events)
+        with capped(known, config.max_clicks_per_user) as (kept, _), cached(kept):
+            clicks = kept.where(F.col("positive") & F.col("user_id").isNotNull()).count()
+            if not clicks:
+                raise RunError("The log has no click by a known user. Check events.user and events.outcome.")
+            shards = 1 + clicks // EVENTS_PER_SHARD
+            write_sorted(held_out_users(tested, click_sequences(kept, shards)), folder / "test", "user_id")
+            _write_training(config, kept, shards, folder, with_pairs)
+    return Split(folder)
+
+
+def _log_files(config: Config, given: Iterable[Path]) -> list[Path]:
+    """A test file that lies among the log's must not be trained on."""
+    others = {file.resolve() for file in [*given, *(source_files(config, config.items.path) if config.items else [])]}
+    files = [file for file in source_files(config, config.events.path) if file.resolve() not in others]
+    if not files:
+        raise UsageError(f"No file with content is at {config.resolve(config.events.path)} (events.path).")
+    return files
+
+
+def _read(config: Config, files: Sequence[Path], layouts: Sequence[EventColumns]) -> DataFrame:
+    """The readable rows, by the first layout whose columns the files have."""
+    spark, scratch = local_session(), config.storage.path(uuid4().hex)
+    scratch.mkdir(parents=True)
+    refusals = []
+    for layout in layouts:
+        tasks = [(file, scratch / f"{place}.parquet", str(file)) for place, file in enumerate(files)]
+        try:
+            conversion.convert_all(spark, [conversion.Conversion(*task, layout.columns()) for task in tasks])
+        except MissingColumnError as error:
+            refusals.append(error)
+            continue
+        parse_rows(read_parquet(spark, [scratch], conversion.SCHEMA), layout, config.timezone).write.parquet(
+            f"{scratch}-parsed"
+        )
+        return _readable(config, read_parquet(spark, [Path(f"{scratch}-parsed")]))
+    raise refusals[0]
+
+
+def _readable(config: Config, parsed: DataFrame) -> DataFrame:
+    groups = parsed.groupBy("source", "problem").agg(F.count("*").alias("rows"), F.min("line").alias("line")).collect()
+    faults = sorted(
+        (group for group in groups if group.problem), key=lambda group: (group.problem != RUNS_ON, -group.rows)
+    )
+    if faults:
+        worst, unreadable = faults[0], sum(group.rows for group in faults)
+        message = f"{worst.source}: {worst.problem}. For example: {worst.line!r:.200}"
+        if worst.problem == RUNS_ON or unreadable > config.checks.max_unreadable_share * sum(
+            one.rows for one in groups
+        ):
+            raise RunError(f"{unreadable:,} row(s) are unreadable (checks.max_unreadable_share). {message}.")
+        log.warning("%d unreadable row(s) are left out. %s", unreadable, message)
+    return parsed.where(F.col("problem").isNull() & ~F.col("day").isin(list(config.exclude_days)))
+
+
+def _layout(config: Config, user: str, item: str, with_outcome: bool = False) -> EventColumns:
+    outcome = config.events.outcome if with_outcome else None
+    return EventColumns(user=user, item=item, outcome=outcome, missing=config.events.missing)
+
+
+def _test_rows(config: Config, file: Path) -> DataFrame:
+    """Where the file has the log's outcome column, only its clicks are targets."""
+    names = (config.events.user, config.events.item), ("user_id", "item_id")
+    layouts = [_layout(config, *pair, with_outcome) for pair in names for with_outcome in (True, False)]
+    return _read(config, [file], list(dict.fromkeys(layouts))).where(F.col("user_id").isNotNull())
+
+
+def _pool(config: Config, file: Path) -> DataFrame:
+    names = dict.fromkeys([config.events.item, *([config.items.id] if config.items else []), "item_id"])
+    items = _read(config, [file], [_layout(config, name, name) for name in names]).select("item_id").distinct()
+    if items.isEmpty():
+        raise UsageError(f"{file} lists no item.")
+    return items
+
+
+def _write_catalogue(config: Config, events: DataFrame, folder: Path) -> None:
+    catalogue = take_catalogue(config, config.items) if config.items else None
+    if catalogue:
+        items = read_parquet(local_session(), [config.storage.path(catalogue.folder)])
+        require_overlap(items, events)
+        write_sorted(items, folder / "items", "item_id")
+    write_mutual_information(config.storage, catalogue, folder / "mutual-information")
+    facts = SplitFacts(
+        has_times=config.events.time is not None,
+        fields=catalogue.fields if catalogue else [],
+        has_start_dates=bool(catalogue and catalogue.has_start_dates),
+    )
+    Split(folder).facts_file.write_text(facts.model_dump_json(), encoding="utf-8")
+
+
+def _write_training(config: Config, known: DataFrame, shards: int, folder: Path, with_pairs: bool) -> None:
+    training, held = leave_last_out(known)
+    with cached(training):
+        click_sequences(training, shards).write.parquet(str(folder / "sequences"))
+        write_sorted(daily_popularity(training, HALF_LIVES, config.timezone), folder / "daily", "day", "item_id")
+        if with_pairs:
+            write_pairs(config, training, folder / "sequences", folder / "pairs")
+    users = held_out_users(held, read_parquet(local_session(), [folder / "sequences"])).where(F.size("targets") > 0)
+    write_sorted(users.orderBy(user_draw(), "user_id").limit(PANEL_USERS), folder / "validation", "user_id")

@@ -1,0 +1,47 @@
+"""Split a whole log for a benchmark: each user's last click is held out, once or twice."""
+
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from .holdout import inverse_popularity
+from .sequences import event_order
+
+
+def leave_last_out(events: DataFrame) -> tuple[DataFrame, DataFrame]:
+    """The events before each user's last click, and those clicks. A user with one click keeps everything."""
+    user = Window.partitionBy("user_id")
+    placed = (
+        events.where(F.col("user_id").isNotNull())
+        .withColumn("place", F.row_number().over(user.orderBy(*event_order(), "outcome")))
+        .withColumn("last", F.max(F.when(F.col("positive"), F.col("place"))).over(user))
+        .withColumn("cut", F.when(F.count_if("positive").over(user) > 1, F.col("last")))
+    )
+    earlier = placed.where(F.col("cut").isNull() | (F.col("place") < F.col("cut"))).select(events.columns)
+    anonymous = events.where(F.col("user_id").isNull())
+    return earlier.unionByName(anonymous), placed.where(F.col("place") == F.col("cut")).select(events.columns)
+
+
+def held_out_users(held: DataFrame, sequences: DataFrame) -> DataFrame:
+    """One row per user of either: user_id, history, distinct targets with their weights, and `unclicked` items.
+
+    `held` has user_id, item_id and positive.
+    """
+    pairs = held.groupBy("user_id", "item_id").agg(F.max("positive").alias("positive"))
+    weights = pairs.where("positive").groupBy("item_id").agg(inverse_popularity().alias("weight"))
+    users = (
+        pairs.join(weights, "item_id", "left")
+        .groupBy("user_id")
+        .agg(
+            F.array_sort(F.collect_list(F.when(F.col("positive"), F.struct("item_id", "weight")))).alias("clicked"),
+            F.array_sort(F.collect_list(F.when(~F.col("positive"), F.col("item_id")))).alias("unclicked"),
+        )
+    )
+    columns = {
+        "history": F.col("items"),
+        "targets": F.col("clicked.item_id"),
+        "weights": F.col("clicked.weight"),
+        "unclicked": F.col("unclicked"),
+    }
+    return users.join(sequences, "user_id", "full").select(
+        "user_id", *(F.coalesce(column, F.array()).alias(name) for name, column in columns.items())
+    )

@@ -1,0 +1,80 @@
+from collections import Counter
+
+import pytest
+
+import planted
+from evenhand.training.corpus import Corpus
+from evenhand.training.model import Model
+from evenhand.training.shards import Selection
+from evenhand.training.vocabulary import NONE
+
+SEQUENCES = [one[: 1 + user % 9] for user, one in enumerate(planted.histories(users=40, length=9))]
+
+
+def one_pass(folder, device, recipe, selection, history):
+    files = [
+        planted.write_shard(folder / "a.parquet", [*SEQUENCES[:25], []]),
+        planted.write_shard(folder / "b.parquet", SEQUENCES[25:], first_user=26),
+        planted.write_shard(folder / "c.parquet", [["t0-0"]], first_user=99),
+    ]
+    model = Model.untrained(
+        planted.settings_of(recipe, batch_size=16, history=history), planted.vocabulary_of(), device
+    )
+    examples = Corpus(files, files).examples(model, selection)
+    batches = list(examples.shuffled())
+    assert len(batches) == examples.steps
+    assert len(examples) == sum(len(batch.target) for batch in batches)
+    return batches
+
+
+def named(rows):
+    return [tuple(planted.ITEMS[item] for item in row if item != NONE) for row in rows.tolist()]
+
+
+def with_targets(batches, *columns):
+    tables = [[*(named(getattr(batch, name)) for name in columns), *named(batch.target[None])] for batch in batches]
+    return Counter(row for table in tables for row in zip(*table, strict=True))
+
+
+def clicks(since, until):
+    return [(one, place) for one in SEQUENCES for place in range(since, min(until, len(one)))]
+
+
+def test_a_pass_gives_every_click_of_every_shard_once_with_the_clicks_before_it(tmp_path, device):
+    batches = one_pass(tmp_path, device, "clrec-batch", Selection(1, 4), history=2)
+
+    assert with_targets(batches, "history") == Counter((tuple(one[:at][-2:]), one[at]) for one, at in clicks(1, 4))
+
+
+def test_a_future_is_the_nearest_clicks_reversed_and_ends_with_the_training_window(tmp_path, device):
+    batches = one_pass(tmp_path, device, "seq2seq", Selection(1, 6), history=3)
+
+    assert with_targets(batches, "future") == Counter((tuple(one[at:6][:3][::-1]), one[at]) for one, at in clicks(1, 6))
+    assert all((batch.future[:, -1] == batch.target).all() for batch in batches)
+
+
+def test_a_pair_comes_with_the_clicks_before_its_visit(tmp_path, device):
+    batches = one_pass(tmp_path, device, "mp2", Selection(1, 4), history=2)
+
+    expected = Counter(2 * [(tuple(one[:at][-2:]), one[at]) for one, at in clicks(1, 4)])
+    assert with_targets(batches, "history") == expected
+
+
+@pytest.mark.parametrize("history", [1, 2, 5, 50])
+@pytest.mark.parametrize(("since", "until"), [(0, 9), (6, 8)])
+def test_packed_rows_predict_every_click_once_from_its_own_users_clicks(tmp_path, device, history, since, until):
+    batches = one_pass(tmp_path, device, "sasrec", Selection(since, until, lambda draws: draws != 99), history)
+
+    found = Counter()
+    for batch in batches:
+        for place, target, user in zip(
+            *(part.tolist() for part in (batch.places, batch.target, batch.user)), strict=True
+        ):
+            one = SEQUENCES[user - (user > 25)]
+            at = one.index(planted.ITEMS[target])
+            row = batch.history[place // history, : place % history + 1].tolist()
+            seen = [planted.ITEMS[item] for item in (row[len(row) - row[::-1].index(NONE) :] if NONE in row else row)]
+            assert seen == one[at - len(seen) : at]
+            assert len(seen) >= min(at, history - 1, place % history + 1)
+            found[tuple(one), at] += 1
+    assert found == Counter((tuple(one), at) for one, at in clicks(since, until))

@@ -1,0 +1,34 @@
+"""What one step of training sees. Items are indices into the vocabulary."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Clicks, each with the clicks before it."""
+
+    history: Tensor  # [B, T], the latest click last, padded on the left with NONE
+    target: Tensor  # [B]
+    user: Tensor  # [B], equal for rows of the same user; their index, if the vocabulary has users
+
+
+@dataclass(frozen=True)
+class Windows(Batch):
+    """`history` [R, T] holds users end to end, with NONE before each, so that one pass predicts every click."""
+
+    places: Tensor  # [B] where, in the flattened rows, each target comes next
+
+
+@dataclass(frozen=True)
+class Futures(Batch):
+    future: Tensor  # [B, T] the target and the clicks after it, reversed, padded on the left
+
+
+@dataclass(frozen=True)
+class Pairs(Batch):
+    """The user preferred `target` to `other`. The history holds neither event."""
+
+    other: Tensor  # [B]
+    labels: Tensor  # [B, 2] whether each of the two was a click, as 0 or 1

@@ -1,0 +1,42 @@
+"""The data steps' outputs, as training reads them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .examples import Examples
+from .model import Model
+from .settings import RecipeSettings
+from .shards import Selection
+from .vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sequences: Sequence[Path]
+    pairs: Sequence[Path] = ()
+    mutual_information: Mapping[tuple[str, str], float] = field(default_factory=dict)  # adjusted, by feature names
+
+    @classmethod
+    def at(cls, sequences: Path, pairs: Path | None, mutual_information: Path) -> "Corpus":
+        """From the folder of each table."""
+        scores = pq.read_table(mutual_information, partitioning=None).to_pylist()
+        return cls(
+            sorted(sequences.glob("*.parquet")),
+            sorted(pairs.glob("*.parquet")) if pairs else (),
+            {(row["feature_a"], row["feature_b"]): row["adjusted_mi"] for row in scores},
+        )
+
+    def examples(self, model: Model, selection: Selection) -> Examples:
+        files = self.pairs if model.settings.needs_pairs else self.sequences
+        return Examples(files, model.settings, model.vocabulary, model.device, selection)
+
+    def vocabulary_for(self, settings: RecipeSettings, vocabulary: Vocabulary) -> Vocabulary:
+        """With the users, if the recipe keeps a vector for each. No other model holds anyone's id."""
+        if settings.encoder.kind != "user-id":
+            return vocabulary
+        users = [pq.read_table(file, columns=["user_id"]) for file in self.sequences]
+        return replace(vocabulary, users=pa.concat_tables(users)["user_id"].combine_chunks().sort())

@@ -1,0 +1,74 @@
+"""Pointwise and pairwise learning from a preferred item and another: MP2 (Wang et al., 2022) and its baselines."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from .. import parts
+from ..negatives import Rivals
+from ..outlook import Outlook
+from ..towers import ItemTower
+from .loss import Loss, own_scores
+
+
+class Preference(Loss):
+    """The served tower takes the pairwise term. The labels go to it too, or to a second tower, or to a slow copy."""
+
+    def __init__(self, part: parts.Preference, point_tower: ItemTower) -> None:
+        super().__init__()
+        self.part, self.momentum = part, part.momentum
+        self.tower = None if part.point_tower == "same" else point_tower
+        if part.point_tower == "momentum":
+            self.tower = deepcopy(point_tower).requires_grad_(False)
+
+    @torch.no_grad()
+    def prepare(self, outlook: Outlook, items: ItemTower) -> None:
+        if self.tower is None:
+            return
+        if self.part.point_tower == "own":
+            self.tower.wake(items.ids.any(dim=1))
+            return
+        # The copy must forget its start well within a short run.
+        self.momentum = max(0.0, min(self.part.momentum, 1 - 10 / max(1, outlook.steps)))
+        for slow, fast in (self.tower.ids, items.ids), (self.tower.values, items.values):
+            asleep = ~slow.any(dim=1)
+            slow[asleep] = fast[asleep]
+
+    def forward(self, users: Tensor, rivals: Rivals) -> Tensor:
+        (pool,) = rivals.pools
+        preferred, others = _scores(users, rivals)
+        pair = F.softplus(others - preferred)
+        labelled = rivals
+        if self.tower is not None:
+            second = replace(pool, vectors=self.tower.scored(pool.items))
+            labelled = replace(rivals, clicked=self.tower.scored(rivals.target), pools=(second,))
+            preferred, others = _scores(users, labelled)
+        first_label, second_label = (1, 0) if rivals.labels is None else rivals.labels.split(1, dim=1)
+        point = F.softplus(preferred) - first_label * preferred + F.softplus(others) - second_label * others
+        if self.part.point_tower == "momentum":
+            point = point * steadiness(rivals, labelled)
+        copies = pool.by_row(pool.copies)
+        losses = (self.part.pointwise * point + self.part.pairwise * pair) * copies
+        return (losses.sum(dim=1) / copies.sum(dim=1)).mean()
+
+    @torch.no_grad()
+    def after_step(self, items: ItemTower) -> None:
+        if self.tower is not None and self.part.point_tower == "momentum":
+            for slow, fast in zip(self.tower.parameters(), items.parameters(), strict=True):
+                slow.lerp_(fast, 1 - self.momentum)
+
+
+def _scores(users: Tensor, rivals: Rivals) -> tuple[Tensor, Tensor]:
+    """[B, 1] and [B, C]"""
+    return own_scores(users, rivals.clicked).amax(dim=1, keepdim=True), rivals.pools[0].scores(users).amax(dim=1)
+
+
+@torch.no_grad()
+def steadiness(fast: Rivals, slow: Rivals) -> Tensor:
+    """[B, C]: 1 where both items' vectors are the same in the two towers, and less the more they have moved."""
+    pool = fast.pools[0]
+    others = pool.by_row((pool.vectors - slow.pools[0].vectors).abs().mean(dim=-1))
+    return (-(fast.clicked - slow.clicked).abs().mean(dim=1, keepdim=True) - others).exp()

@@ -1,0 +1,103 @@
+"""Softmax over a click and its negatives, which fits the log or takes popularity out of it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..encoders.encoder import MASKED
+from ..negatives.rivals import Pool, Rivals
+from ..outlook import Outlook
+from ..towers import ItemTower
+from .loss import Loss, own_scores
+
+
+class Softmax(Loss):
+    """The optimum is log p - debias · log q, for any proposal, with p the click's chance and q its popularity.
+
+    Every logit, the click's too, gets debias · log q - log proposal. Where negatives are clicks and debias is 1
+    the two cancel, which is CLRec. With debias 0 it is sampled softmax.
+    """
+
+    log_popularity: Tensor  # [M]
+
+    def __init__(self, debias: float, items: int) -> None:
+        super().__init__()
+        self.debias = debias
+        self.register_buffer("log_popularity", torch.zeros(items), persistent=False)
+
+    def prepare(self, outlook: Outlook, items: ItemTower) -> None:
+        # An item that only a sampler reaches needs a finite value too.
+        self.log_popularity.copy_((outlook.targets.clamp_min(1) / outlook.targets.sum()).log())
+
+    def forward(self, users: Tensor, rivals: Rivals) -> Tensor:
+        return self.by_row(users, rivals).mean()
+
+    def by_row(self, users: Tensor, rivals: Rivals) -> Tensor:
+        """[B]. A user's best vector answers for the click, and all of them for the negatives."""
+        log_proposal = self.log_popularity if rivals.log_proposal is None else rivals.log_proposal
+
+        def correction(items: Tensor) -> Tensor:
+            return self.debias * self.log_popularity[items] - log_proposal[items]
+
+        own = own_scores(users, rivals.clicked) + correction(rivals.target)[:, None]
+        masses = [_log_mass(users, pool, correction(pool.items)) for pool in rivals.pools]
+        if rivals.log_proposal is not None:
+            masses.append(own)
+        return torch.cat(masses, dim=1).logsumexp(dim=1) - own.amax(dim=1)
+
+
+class Ipw(Softmax):
+    """The likelihood loss with each row weighted by 1 / q, at most `clip` times the mean, and scaled to mean 1."""
+
+    weights: Tensor  # [M]
+
+    def __init__(self, clip: float | None, items: int) -> None:
+        super().__init__(0, items)
+        self.clip = clip or torch.inf
+        self.register_buffer("weights", torch.zeros(items), persistent=False)
+
+    def prepare(self, outlook: Outlook, items: ItemTower) -> None:
+        super().prepare(outlook, items)
+        weights = ((-self.log_popularity).exp() / outlook.targets.count_nonzero()).clamp_max(self.clip)
+        self.weights.copy_(weights * outlook.targets.sum() / (weights * outlook.targets).sum())
+
+    def forward(self, users: Tensor, rivals: Rivals) -> Tensor:
+        return (self.weights[rivals.target] * self.by_row(users, rivals)).mean()
+
+
+def _log_mass(users: Tensor, pool: Pool, corrections: Tensor) -> Tensor:
+    """[B, K]: the logarithm of the sum of exp(logit) over a pool."""
+    offsets = corrections + pool.copies.log().clamp_min(MASKED)
+    if pool.is_shared:
+        return log_partition(users.flatten(0, 1), pool.vectors, offsets).view(users.shape[:2])
+    return (pool.scores(users) + pool.by_row(offsets)[:, None]).logsumexp(dim=2)
+
+
+def log_partition(queries: Tensor, keys: Tensor, offsets: Tensor) -> Tensor:
+    """[B]: logsumexp of queries [B, d] · keys [C, d] + offsets [C]."""
+    total: Tensor = _LogPartition.apply(queries, keys, offsets)
+    return total
+
+
+class _LogPartition(torch.autograd.Function):
+    """Most of a step's time goes on this [B, C] matrix. Autograd would make five of them, and this makes one."""
+
+    @staticmethod
+    def forward(context: Any, queries: Tensor, keys: Tensor, offsets: Tensor) -> Tensor:
+        weights = torch.addmm(offsets, queries, keys.T)
+        highest = weights.amax(dim=1, keepdim=True)
+        total = weights.sub_(highest).exp_().sum(dim=1, keepdim=True)
+        context.save_for_backward(queries, keys, weights, total)
+        return (highest + total.log())[:, 0]
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        queries, keys, weights, total = context.saved_tensors
+        scale = gradient[:, None] / total
+        for_queries, for_keys, _ = context.needs_input_grad
+        return (
+            weights @ keys * scale if for_queries else None,
+            weights.T @ (queries * scale) if for_keys else None,
+            None,
+        )

@@ -1,0 +1,46 @@
+"""The recipe behind every preset: the encoder, negatives, loss and tasks that its settings name."""
+
+from collections.abc import Callable
+from functools import partial
+
+from torch import Tensor, nn
+
+from ..batches import Batch
+from ..losses import build_loss
+from ..negatives import build_negatives
+from ..outlook import Outlook
+from ..settings import RecipeSettings
+from ..tasks import Encoded, ItemViews, build_task
+from ..vocabulary import Vocabulary
+from .recipe import Recipe
+
+
+class Composed(Recipe):
+    def __init__(self, settings: RecipeSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.negatives = build_negatives(settings, self.items, self.encoder)
+        self.objective = build_loss(settings, vocabulary, self.items)
+        self._tasks = [build_task(part, settings, self.items) for part in settings.active_tasks]
+        self.tasks = nn.ModuleList(self._tasks)
+
+    def prepare(self, outlook: Outlook) -> None:
+        super().prepare(outlook)
+        self.negatives.prepare(outlook, self.items)
+        for task in self._tasks:
+            task.prepare(outlook, self.items)
+        self.objective.prepare(outlook, self.items)  # last, as it may copy the rows that the others woke
+
+    def pretraining(self) -> list[tuple[Callable[[], Tensor], int]]:
+        tasks = [task for task in self._tasks if isinstance(task, ItemViews) and task.pretraining_steps]
+        return [(partial(task.contrast, self.items), task.pretraining_steps) for task in tasks]
+
+    def loss(self, batch: Batch, progress: Tensor) -> Tensor:
+        users, encoders_loss = self.encoder.learn(batch, self.items)
+        loss: Tensor = self.objective(self.scaled(users), self.negatives(batch, self.items)) + encoders_loss
+        for task in self._tasks:
+            if task.weight:
+                loss = loss + task.weight * task(Encoded(batch, users, self.encoder, self.items), progress)
+        return loss
+
+    def after_step(self) -> None:
+        self.objective.after_step(self.items)

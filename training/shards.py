@@ -1,0 +1,114 @@
+"""A file of users' clicks or pairs, as tensors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .batches import Batch, Futures, Pairs
+from .histories import clicks_before
+from .vocabulary import NONE, Vocabulary, positions
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The examples from `since` up to `until` (microseconds), of the users whose draws pass a filter."""
+
+    since: int = 0
+    until: int = 2**62
+    users: Callable[[Indices], NDArray[np.bool_]] | None = None
+
+    def among(self, times: Indices, draws: Indices) -> Indices:
+        wanted = (times >= self.since) & (times < self.until)
+        return np.flatnonzero(wanted & self.users(draws) if self.users else wanted)
+
+
+@dataclass(frozen=True)
+class Shard:
+    items: Tensor  # [N] every user's clicks, one user after another
+    starts: Tensor  # [n] where each example's user begins in `items`
+    cuts: Tensor  # [n] where its history ends
+    ends: Tensor  # [n] where its user's clicks end, or pass the selection's
+    targets: Tensor  # [n]
+    users: Tensor  # [n]
+
+    @classmethod
+    def read(cls, file: Path, vocabulary: Vocabulary, selection: Selection, device: torch.device) -> "Shard":
+        """A user's first click is an example too, so targets are distributed exactly as clicks are."""
+        clicks = _Clicks(pq.read_table(file), vocabulary)
+        chosen = selection.among(clicks.times, clicks.draws[clicks.owners])
+        columns = clicks.examples(clicks.owners[chosen], chosen, clicks.items[chosen], selection)
+        return cls(*(torch.from_numpy(column).to(device) for column in columns))
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def learned_items(self) -> Tensor:
+        return self.targets
+
+    def batch(self, rows: Tensor, length: int) -> Batch:
+        history = clicks_before(self.items, self.starts[rows], self.cuts[rows], length)
+        return Batch(history, self.targets[rows], self.users[rows])
+
+    def with_futures(self, rows: Tensor, length: int) -> Futures:
+        places = self.cuts[rows, None] + torch.arange(length - 1, -1, -1, device=rows.device)
+        future = torch.where(places < self.ends[rows, None], self.items[places.clamp_max(len(self.items) - 1)], NONE)
+        return Futures(**vars(self.batch(rows, length)), future=future)
+
+
+@dataclass(frozen=True)
+class PairShard(Shard):
+    others: Tensor  # [n]
+    labels: Tensor  # [n, 2]
+
+    @classmethod
+    def read(cls, file: Path, vocabulary: Vocabulary, selection: Selection, device: torch.device) -> "PairShard":
+        table = pq.read_table(file)
+        clicks, owners = _Clicks(table, vocabulary), _owners(table["pairs"])
+        pairs = pa.Table.from_struct_array(pc.list_flatten(table["pairs"].combine_chunks()))
+        chosen = selection.among(pairs["time"].to_numpy(), clicks.draws[owners])
+        pairs, owners = pairs.take(chosen), owners[chosen]
+        preferred, other = (positions(pairs[side], vocabulary.ids) for side in ("preferred", "other"))
+        labels = np.stack([pairs[side].to_numpy() for side in ("preferred_label", "other_label")], axis=1)
+        cuts = clicks.first_from(owners, pairs["since"].to_numpy())
+        columns = *clicks.examples(owners, cuts, preferred, selection), other, labels.astype(np.float32)
+        return cls(*(torch.from_numpy(column).to(device) for column in columns))
+
+    def learned_items(self) -> Tensor:
+        return torch.cat([self.targets, self.others])
+
+    def batch(self, rows: Tensor, length: int) -> Pairs:
+        return Pairs(**vars(super().batch(rows, length)), other=self.others[rows], labels=self.labels[rows])
+
+
+class _Clicks:
+    def __init__(self, table: pa.Table, vocabulary: Vocabulary) -> None:
+        self.items = positions(pc.list_flatten(table["items"]), vocabulary.ids)
+        self.times: Indices = pc.list_flatten(table["times"]).to_numpy()
+        self.owners = _owners(table["items"])
+        self.draws: Indices = table["draw"].to_numpy()
+        self._users = positions(table["user_id"], vocabulary.users) if len(vocabulary.users) else self.draws
+
+    def first_from(self, owners: Indices, times: Indices) -> Indices:
+        """Where each owner's clicks at or after a time begin. Times become ranks, to fit in one key with the owner."""
+        distinct = np.unique(self.times)
+        keys = self.owners * (len(distinct) + 1) + np.searchsorted(distinct, self.times)
+        return np.searchsorted(keys, owners * (len(distinct) + 1) + np.searchsorted(distinct, times))
+
+    def examples(self, owners: Indices, cuts: Indices, targets: Indices, selection: Selection) -> list[Indices]:
+        starts = np.searchsorted(self.owners, np.arange(len(self.draws)))
+        ends = starts + np.bincount(self.owners[self.times < selection.until], minlength=len(starts))
+        return [self.items, starts[owners], cuts, ends[owners], targets, self._users[owners]]
+
+
+def _owners(lists: pa.ChunkedArray) -> Indices:
+    return np.array(pc.list_parent_indices(lists), dtype=np.int64)

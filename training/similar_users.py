@@ -1,0 +1,40 @@
+"""Each user's nearest others, by the cosine of their vectors."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+import torch
+from torch.nn import functional as F
+
+from .encoders.encoder import tastes
+from .histories import Histories
+from .model import Model
+from .retrieval import MOST_USERS_PER_BLOCK, block_size, id_lists
+from .top_k import GROUP, top_k
+
+
+@torch.no_grad()
+def similar_users(model: Model, users: Iterable[pa.Table], k: int) -> Iterator[pa.Table]:
+    """user_id, with `items` (other users, nearest first) and `scores`, from tables of user_id and clicked `items`.
+
+    A user with no known click has no vector, and appears on neither side.
+    """
+    assert model.network is not None
+    ids, blocks = [], [torch.zeros(0, model.settings.width, device=model.device)]
+    for table in users:
+        known = Histories.of(table["items"], model.vocabulary, model.device, table["user_id"])
+        has_clicks = known.bounds.diff() > 0
+        ids += table["user_id"].filter(has_clicks.cpu().numpy()).chunks
+        for start in range(0, len(known), MOST_USERS_PER_BLOCK):
+            block = known.block(start, MOST_USERS_PER_BLOCK)
+            vectors = model.network.user_vectors(block.recent(model.settings.history), block.users)
+            blocks.append(tastes(vectors)[has_clicks[start : start + len(block)]])
+    everyone, vectors = pa.chunked_array(ids, pa.string()).combine_chunks(), torch.cat(blocks)
+    others = F.pad(vectors, (0, 0, 0, GROUP - len(vectors) % GROUP))
+    size = block_size(len(others), model.device)
+    for start in range(0, max(1, len(vectors)), size):
+        scores = vectors[start : start + size] @ others.T
+        scores[:, len(vectors) :] = -torch.inf
+        scores.diagonal(start).fill_(-torch.inf)
+        nearest, cosines = (part.cpu().numpy() for part in top_k(scores, k))
+        yield id_lists(everyone, nearest, cosines).add_column(0, "user_id", everyone[start : start + size])
