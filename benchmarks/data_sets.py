@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -19,19 +20,14 @@ WORLD_FEATURES = ["category", "department", "brand", "price_band", "colour"]
 def prepare(name: str, folder: Path) -> None:
     """Beauty leaves one out. The others are tested on their end: each user's last fifth, or the last three days."""
     shutil.rmtree(folder, ignore_errors=True)
-    scratch = folder / "scratch"
-    scratch.mkdir(parents=True)
-    if name == "world":
-        config = load_config(simulate(scratch, "promoted", seed=0, log="clicks"))
-    else:
-        config = load_config(EXAMPLES / f"{name}.yaml")
-    test = None
-    if name != "beauty":
-        config, test = _cut(config, scratch, by_user=name == "movielens")
-    # The whole catalogue is ranked where the comparison is about items that training never saw.
-    pool = config.resolve(config.items.path) if config.items and name in ("kuairand", "world") else None
-    write_split(config, folder, test, pool, with_pairs=config.events.outcome is not None)
-    shutil.rmtree(scratch)
+    with TemporaryDirectory() as scratch:
+        file = simulate(Path(scratch), "promoted", 0, "clicks") if name == "world" else EXAMPLES / f"{name}.yaml"
+        config, test = load_config(file), None
+        if name != "beauty":
+            config, test = _cut(config, Path(scratch), by_user=name == "movielens")
+        # The whole catalogue is ranked where the comparison is about items that training never saw.
+        pool = config.resolve(config.items.path) if config.items and name in ("kuairand", "world") else None
+        write_split(config, folder, test, pool, with_pairs=config.events.outcome is not None)
 
 
 def simulate(folder: Path, regime: str, seed: int, log: str, exploration: float = 0.02) -> Path:

@@ -1,6 +1,7 @@
 """Read a config's whole log, and write it as a benchmark's split. The config's home is not touched."""
 
 import logging
+import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from uuid import uuid4
@@ -39,7 +40,7 @@ def write_split(config: Config, folder: Path, test: Path | None, pool: Path | No
     with cached(distinct_events(_read(config, files, [config.events]))) as events:
         if pool:
             write_sorted(_pool(config, pool), folder / "pool", "item_id")
-        _write_catalogue(config, events, folder)
+        facts = _write_catalogue(config, events, folder)
         known, tested = (events, _test_rows(config, test)) if test else leave_last_out(events)
         with capped(known, config.max_clicks_per_user) as (kept, _), cached(kept):
             clicks = kept.where(F.col("positive") & F.col("user_id").isNotNull()).count()
@@ -48,7 +49,10 @@ def write_split(config: Config, folder: Path, test: Path | None, pool: Path | No
             shards = 1 + clicks // EVENTS_PER_SHARD
             write_sorted(held_out_users(tested, click_sequences(kept, shards)), folder / "test", "user_id")
             _write_training(config, kept, shards, folder, with_pairs)
-    return Split(folder)
+    shutil.rmtree(config.storage.root)
+    split = Split(folder)
+    split.facts_file.write_text(facts.model_dump_json(), encoding="utf-8")
+    return split
 
 
 def _log_files(config: Config, given: Iterable[Path]) -> list[Path]:
@@ -115,19 +119,18 @@ def _pool(config: Config, file: Path) -> DataFrame:
     return items
 
 
-def _write_catalogue(config: Config, events: DataFrame, folder: Path) -> None:
+def _write_catalogue(config: Config, events: DataFrame, folder: Path) -> SplitFacts:
     catalogue = take_catalogue(config, config.items) if config.items else None
     if catalogue:
         items = read_parquet(local_session(), [config.storage.path(catalogue.folder)])
         require_overlap(items, events)
         write_sorted(items, folder / "items", "item_id")
     write_mutual_information(config.storage, catalogue, folder / "mutual-information")
-    facts = SplitFacts(
+    return SplitFacts(
         has_times=config.events.time is not None,
         fields=catalogue.fields if catalogue else [],
         has_start_dates=bool(catalogue and catalogue.has_start_dates),
     )
-    Split(folder).facts_file.write_text(facts.model_dump_json(), encoding="utf-8")
 
 
 def _write_training(config: Config, known: DataFrame, shards: int, folder: Path, with_pairs: bool) -> None:

@@ -29,6 +29,10 @@ class Split:
     def facts_file(self) -> Path:
         return self.folder / "split.json"
 
+    @property
+    def is_complete(self) -> bool:
+        return self.facts_file.exists()  # it is written last
+
     def table(self, name: str) -> pa.Table:
         return pq.read_table(self.folder / name, partitioning=None)
 

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from projects import SMALL, Project, taste_log
@@ -24,6 +22,4 @@ def shop(tmp_path_factory, spark):
 
 @pytest.fixture
 def shop_copy(shop, tmp_path):
-    shutil.copytree(shop.folder, tmp_path / "copy")
-    copy = Project(tmp_path / "copy")
-    return copy.configure(**shop.settings)
+    return shop.copied_to(tmp_path / "copy")

@@ -47,3 +47,17 @@ def adjusted_mutual_information(ids, first, second):
 
     by_chance = sum(mutual_information(shuffled(first, 0), shuffled(second, salt)) for salt in (1, 2, 3)) / 3
     return max(0, mutual_information(first, second) - by_chance)
+
+
+def impression_pairs(rows):
+    """(user, preferred, other, since, time) from distinct (user, item, second, clicked) with no tie in time."""
+    days, pairs = defaultdict(list), []
+    for user, item, second, clicked in sorted(rows, key=lambda row: row[2]):
+        days[user, second // 86_400].append((item, second, clicked))
+    for (user, _), day in days.items():
+        liked = {item for item, _, clicked in day if clicked}
+        day = [row for row in day if row[2] or row[0] not in liked]
+        for visit in (day[start : start + 50] for start in range(0, len(day), 50)):
+            clicks, others = ({item for item, _, clicked in visit if clicked == side} for side in (True, False))
+            pairs += [(user, one, other, visit[0][1], visit[-1][1]) for one in clicks for other in others]
+    return sorted(pairs)

@@ -4,7 +4,9 @@ import contextlib
 import csv
 import io
 import json
+import shutil
 from collections import defaultdict
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
@@ -39,6 +41,13 @@ def taste_log(days, users=120, items=240, seed=0):
     return rows
 
 
+def with_impressions(clicks, items=240, seed=0):
+    """Rows of user, item, time and clicked: each click, and two random items that were shown with it."""
+    rng = np.random.default_rng(seed)
+    shown = [(user, f"t{rng.integers(6)}-{rng.integers(items // 6)}", time, 0) for user, _, time in 2 * clicks]
+    return [(*click, 1) for click in clicks] + shown
+
+
 @dataclass
 class Outcome:
     status: int
@@ -65,6 +74,10 @@ class Project:
         self.settings |= settings
         self.file.write_text(json.dumps(self.settings))
         return self
+
+    def copied_to(self, folder):
+        shutil.copytree(self.folder, folder)
+        return Project(folder).configure(**deepcopy(self.settings))
 
     @property
     def config(self):

@@ -1,0 +1,123 @@
+"""Put each method beside its own baseline, with the same encoder and budget, and print the table of docs/models.md.
+
+    python benchmarks/models.py WORK
+
+WORK keeps the splits and the finished runs. Once the splits are there, neither Spark nor the data is needed.
+"""
+
+import argparse
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tabulate import tabulate
+from trials import Job, Outcome, outcomes
+
+from evenhand.training.model import default_device
+from evenhand.training.ratios import Ratio, paired_interval
+from evenhand.training.split import Split
+
+# Entries of `models` that are not simply a recipe's name.
+VARIANTS: dict[str, dict[str, Any]] = {
+    "sasrec, ids only": {"recipe": "sasrec", "tower": {"features": False}},
+    "multi-clrec, one queue": {"recipe": "multi-clrec", "negatives": "queue"},
+    "ssl-cfm, pretrained": {"recipe": "ssl-cfm", "tasks": [{"kind": "ssl-cfm", "pretrain_epochs": 50}]},
+    "seq2seq, task off": {"recipe": "seq2seq", "tasks": [{"kind": "seq2seq", "weight": 0}]},
+    "ccl4rec, task off": {"recipe": "ccl4rec", "tasks": [{"kind": "ccl4rec", "weight": 0}]},
+}
+SPEED = "examples a second"
+SHORT = ("NDCG", "NDCG, short histories")
+RARE = ("NDCG", "tail recall", "cold recall")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    data: str
+    method: str
+    baseline: str
+    measures: tuple[str, ...] = ("NDCG",)
+
+
+COMPARISONS = [
+    Comparison("beauty", "sampled-softmax", "popular"),
+    Comparison("beauty", "sasrec", "sasrec, ids only"),
+    Comparison("beauty", "negative-sampling", "sampled-softmax"),
+    Comparison("beauty", "auto", "sampled-softmax", ("NDCG", "distinct items")),
+    Comparison("beauty", "clrec-queue", "sampled-softmax", ("distinct items", "hit rate")),
+    Comparison("world", "clrec-queue", "sampled-softmax", ("distinct items", "hit rate")),
+    Comparison("beauty", "ipw", "clrec-queue"),
+    Comparison("beauty", "clrec-batch", "clrec-queue"),
+    Comparison("beauty", "clrec-cached", "clrec-queue", (SPEED, "NDCG")),
+    Comparison("beauty", "multi-clrec", "clrec-queue"),
+    Comparison("beauty", "multi-clrec", "multi-clrec, one queue"),
+    Comparison("world", "multi-clrec", "clrec-queue"),
+    Comparison("beauty", "ssl-rfm", "clrec-batch"),
+    Comparison("beauty", "ssl-cfm", "clrec-batch"),
+    *(
+        Comparison(data, method, baseline, RARE)
+        for data in ("world", "kuairand")
+        for method, baseline in [("ssl-rfm", "clrec-batch"), ("ssl-cfm", "ssl-rfm")]
+    ),
+    Comparison("world", "ssl-cfm, pretrained", "ssl-cfm", RARE[1:]),
+    Comparison("beauty", "seq2seq", "seq2seq, task off", SHORT),
+    Comparison("beauty", "u2u", "clrec-batch", SHORT),
+    Comparison("beauty", "ccl4rec", "ccl4rec, task off", SHORT),
+    *(
+        Comparison(data, "mp2", baseline, ("NDCG", "AUC"))
+        for data in ("movielens", "kuairand")
+        for baseline in ("neumf", "bpr", "ranknet", "appl", "t3")
+    ),
+]
+
+
+def cells(ours: list[Outcome], theirs: list[Outcome], measure: str) -> list[str]:
+    """Both means over the seeds, and their difference with its interval, in bold if that excludes zero."""
+    a, b = (np.array([outcome[measure] for outcome in side], dtype=np.float64) for side in (ours, theirs))
+    if a.ndim == 1:  # a count or a speed is no sum over users, so its interval is the range over the seeds
+        first, second, low, high, form = a.mean(), b.mean(), (a - b).min(), (a - b).max(), ",.0f"
+    else:
+        counted = a[0, 1] > 0
+        one, other = Ratio(*a.mean(axis=0)[:, counted]), Ratio(*b.mean(axis=0)[:, counted])
+        first, second, (low, high), form = one.value, other.value, paired_interval(one, other), ".4f"
+    gap = f"{first - second:+{form}}"
+    return [
+        f"{first:{form}}",
+        f"{second:{form}}",
+        f"**{gap}**" if low * high > 0 else gap,
+        f"{low:+{form}} to {high:+{form}}",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--device", default=default_device().type, help="speed is always measured on one CPU thread")
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
+    args = parser.parse_args()
+    for data in dict.fromkeys(one.data for one in COMPARISONS):
+        if not Split(args.work / data).is_complete:
+            from data_sets import prepare
+
+            prepare(data, args.work / data)
+
+    def jobs(one: Comparison, name: str, measure: str) -> list[Job]:
+        entry, device = json.dumps(VARIANTS.get(name, {"recipe": name})), "cpu" if measure == SPEED else args.device
+        return [Job(args.work / one.data, entry, seed, device) for seed in range(args.seeds)]
+
+    lines = [(one, measure) for one in COMPARISONS for measure in one.measures]
+    sides = {line: [jobs(line[0], name, line[1]) for name in (line[0].method, line[0].baseline)] for line in lines}
+    done = outcomes((job for pair in sides.values() for side in pair for job in side), args.processes)
+    rows = []
+    for (one, measure), (ours, theirs) in sides.items():
+        names = [one.method, one.baseline, one.data] if measure == one.measures[0] else ["", "", ""]
+        rows.append([*names, measure, *cells([done[job] for job in ours], [done[job] for job in theirs], measure)])
+    header = ["Method", "Baseline", "Data", "Measure", "Method's", "Baseline's", "Difference", "Interval"]
+    print(tabulate(rows, header, "github", disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()

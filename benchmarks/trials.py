@@ -1,0 +1,80 @@
+"""Train and test recipes on prepared splits, several at a time, keeping each result so that a rerun resumes."""
+
+import json
+import sys
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+import torch
+from numpy.typing import NDArray
+
+import evenhand.training
+from evenhand.store import fingerprint, folder_digest, replacing
+from evenhand.training import metrics
+from evenhand.training.settings import RecipeSettings
+from evenhand.training.split import Split
+from evenhand.training.trial import Rules, run_trial
+
+RULES = Rules(k=10, exclude_seen=True, keep_logged=0.8)
+SHORT_HISTORY = 4  # clicks at most
+
+Outcome = dict[str, NDArray[np.float64]]  # a measure to one value, or to what each user earned and could have [2, U]
+
+
+@dataclass(frozen=True)
+class Job:
+    split: Path
+    entry: str  # of `models`, as JSON
+    seed: int
+    device: str
+
+    @property
+    def settings(self) -> RecipeSettings:
+        return RecipeSettings.model_validate(json.loads(self.entry) | {"seed": self.seed})
+
+    @property
+    def file(self) -> Path:
+        code = folder_digest(Path(evenhand.training.__file__).parent, "*.py")
+        return self.split / "results" / f"{fingerprint(code, self.settings, self.device)}.npz"
+
+
+def outcomes(jobs: Iterable[Job], processes: int) -> dict[Job, Outcome]:
+    """Each process has one thread. Only one uses the GPU, so that its speed is not shared."""
+    jobs = list(dict.fromkeys(jobs))
+    context = get_context("spawn")
+    with ProcessPoolExecutor(processes, context) as cpu, ProcessPoolExecutor(1, context) as gpu:
+        for future in [
+            (cpu if job.device == "cpu" else gpu).submit(_run, job) for job in jobs if not job.file.exists()
+        ]:
+            future.result()
+    return {job: dict(np.load(job.file)) for job in jobs}
+
+
+def _run(job: Job) -> None:
+    torch.set_num_threads(1)
+    split = Split(job.split)
+    trial = run_trial(split, job.settings, RULES, torch.device(job.device))
+    test, auc = trial.test(), trial.auc()
+    targets, hit = test.targets, test.ranks > 0
+    ndcg = metrics.ndcg_by_user(test.ranks, targets, RULES.k)
+    is_short = pc.list_value_length(split.tested_users()["history"]).to_numpy() <= SHORT_HISTORY
+    outcome = {
+        "NDCG": [ndcg, np.ones_like(ndcg)],
+        "NDCG, short histories": [ndcg * is_short, is_short],
+        "hit rate": [ndcg > 0, np.ones_like(ndcg)],
+        "AUC": [auc, np.ones_like(auc)],
+        "distinct items": test.metrics["distinct_items"],
+        "examples a second": trial.examples_per_second,
+    }
+    for place, name in enumerate(metrics.SLICES):
+        within = metrics.slice_of(targets, split.moment.clicks) == place
+        outcome[f"{name} recall"] = [targets.per_user(hit & within), targets.per_user(within)]
+    job.file.parent.mkdir(exist_ok=True)
+    with replacing(job.file) as draft, draft.open("wb") as stream:
+        np.savez_compressed(stream, **{name: np.array(value, dtype=np.float32) for name, value in outcome.items()})
+    print(f"{job.split.name} {job.entry} seed {job.seed}: {trial.train_seconds:.0f} s", file=sys.stderr)
