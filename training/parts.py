@@ -23,7 +23,7 @@ class Attention(Part):
     layers: int = Field(default=2, ge=1)
     heads: int = Field(default=2, ge=1)
     dropout: float = Field(default=0.5, ge=0, lt=1)
-    layer_dropout: float = Field(default=0.2, ge=0, lt=1)
+    layer_dropout: float = Field(default=0, ge=0, lt=1)
 
 
 class Transformer(Attention):
@@ -113,14 +113,14 @@ class ItemViews(Part):
     kind: Literal["ssl-rfm", "ssl-cfm"]
     weight: float = Field(default=0.3, ge=0)
     dropout: float = Field(default=0.3, ge=0, lt=1)
-    temperature: float = Field(default=0.07, gt=0)
+    temperature: float = Field(default=0.1, gt=0)
     pretrain_epochs: int = Field(default=0, ge=0)
 
 
 class UserHalves(Part):
     kind: Literal["u2u"]
     weight: float = Field(default=0.3, ge=0)
-    temperature: float = Field(default=0.07, gt=0)
+    temperature: float = Field(default=0.1, gt=0)
 
 
 class FutureIntents(Part):

@@ -13,7 +13,7 @@ from .presets import POPULAR, PRESETS, overridden
 
 HALF_LIVES = (0.25, 1.0, 4.0, 24.0, 168.0)  # that the prior is computed for, in hours
 IMPORT_PATH = re.compile(r"(?P<module>[^\W\d]\w*(?:\.[^\W\d]\w*)*)[.:](?P<name>[^\W\d]\w*)")
-TEMPERATURES = {"cosine": 0.07, "dot": 1.0}
+TEMPERATURES = {"cosine": 0.1, "dot": 1.0}
 MOST_OWN_NEGATIVES = 512
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from copy import deepcopy
 from typing import Generic, TypeVar
 
 import torch
@@ -48,7 +48,7 @@ class Stepper(Generic[Input]):
         shape = tuple(tensor.shape for tensor in tensors.values())
         self._shapes[shape] += 1
         if self._recording is None and self._shapes[shape] > EAGER_STEPS:
-            inputs = batch and replace(batch, **{name: tensor.clone() for name, tensor in tensors.items()})
+            inputs = deepcopy(batch)
             self._recording = shape, torch.cuda.CUDAGraph(), inputs
             with torch.cuda.graph(self._recording[1]):
                 self._learn(inputs)

@@ -9,7 +9,7 @@ from .lookups import weighted_sums
 from .settings import RecipeSettings
 from .vocabulary import NONE, Vocabulary
 
-INIT = 1.0
+INIT = 0.2
 
 
 def feed_forward(width: int) -> nn.Module:

@@ -74,9 +74,9 @@ def test_the_loss_is_the_sum_of_the_main_sharp_align_and_balance_terms():
     for row, target in enumerate(batch.target):
         own = routing[row].argmax()
         queue = network.negatives.secondary[own]
-        scores = items @ vectors[row, weights[row].argmax()] / 0.07
+        scores = items @ vectors[row, weights[row].argmax()] / 0.1
         main = scores[torch.cat([batch.target, queue[queue != NONE]])].logsumexp(0) - scores[target]
-        align = -(vectors[row] @ items[target] / 0.07).log_softmax(0)[own]
+        align = -(vectors[row] @ items[target] / 0.1).log_softmax(0)[own]
         expected = expected + (main - routing[row, own].log() + align) / 64
     assert loss.item() == pytest.approx(expected.item(), rel=1e-4)
 
@@ -86,4 +86,4 @@ def test_the_number_of_intentions_suits_the_first_catalogue_and_stays_as_it_grow
 
     carried = model.carried_to(planted.vocabulary_of([f"t0-{item}" for item in range(200)]))
 
-    assert model.network.encoder.count == carried.network.encoder.count == 15
+    assert model.network.encoder.count == carried.network.encoder.count == 7

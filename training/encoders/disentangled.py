@@ -31,7 +31,7 @@ class Disentangled(Encoder):
 
     def forward(self, history: Tensor, items: ItemTower, users: Tensor | None = None) -> Tensor:
         """φ / √d, so that a plain inner product is the paper's score."""
-        return self.intents(history, items, PAST) * self.scale
+        return self.intents(history, items, PAST).mul(self.scale)
 
     def intents(self, history: Tensor, items: ItemTower, side: int) -> Tensor:
         """φ [B, K, d] of a past, or of a reversed future, [B, T]."""

@@ -1,5 +1,7 @@
 """Multi-CLRec's encoder (Zhou et al., KDD 2021): a vector for each of the intentions that items are routed to."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -14,7 +16,6 @@ from .encoder import MASKED, Encoder
 from .pooling import recency
 
 MOST_INTENTIONS = 64
-CATEGORIES_PER_INTENTION = 4
 
 
 def suited_to(part: parts.Intentions, vocabulary: Vocabulary) -> parts.Intentions:
@@ -23,7 +24,7 @@ def suited_to(part: parts.Intentions, vocabulary: Vocabulary) -> parts.Intention
         return part
     category = part.category or next(iter(vocabulary.fields), None)
     categories = vocabulary.distinct_values(category) if category else len(vocabulary)
-    return part.model_copy(update={"count": max(2, min(MOST_INTENTIONS, categories // CATEGORIES_PER_INTENTION))})
+    return part.model_copy(update={"count": max(2, min(MOST_INTENTIONS, math.isqrt(categories)))})
 
 
 class Intentions(Encoder):

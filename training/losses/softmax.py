@@ -76,7 +76,7 @@ def _log_mass(users: Tensor, pool: Pool, corrections: Tensor) -> Tensor:
 
 def log_partition(queries: Tensor, keys: Tensor, offsets: Tensor) -> Tensor:
     """[B]: logsumexp of queries [B, d] · keys [C, d] + offsets [C]."""
-    total: Tensor = _LogPartition.apply(queries, keys, offsets)
+    total: Tensor = _LogPartition.apply(queries, keys, offsets)  # type: ignore[no-untyped-call]
     return total
 
 
