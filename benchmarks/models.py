@@ -13,22 +13,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from tabulate import tabulate
 from trials import Job, Outcome, outcomes
 
 from evenhand.training.model import default_device
-from evenhand.training.ratios import Ratio, paired_interval
+from evenhand.training.ratios import Ratio, jackknife_interval, paired_interval
 from evenhand.training.split import Split
 
 # Entries of `models` that are not simply a recipe's name.
 VARIANTS: dict[str, dict[str, Any]] = {
     "sasrec, ids only": {"recipe": "sasrec", "tower": {"features": False}},
-    "multi-clrec, one queue": {"recipe": "multi-clrec", "negatives": "queue"},
     "ssl-cfm, pretrained": {"recipe": "ssl-cfm", "tasks": [{"kind": "ssl-cfm", "pretrain_epochs": 50}]},
     "seq2seq, task off": {"recipe": "seq2seq", "tasks": [{"kind": "seq2seq", "weight": 0}]},
     "ccl4rec, task off": {"recipe": "ccl4rec", "tasks": [{"kind": "ccl4rec", "weight": 0}]},
 }
-SPEED = "examples a second"
+SPEED, DISTINCT = "examples a second", "distinct items"
 SHORT = ("NDCG", "NDCG, short histories")
 RARE = ("NDCG", "tail recall", "cold recall")
 
@@ -45,14 +45,12 @@ COMPARISONS = [
     Comparison("beauty", "sampled-softmax", "popular"),
     Comparison("beauty", "sasrec", "sasrec, ids only"),
     Comparison("beauty", "negative-sampling", "sampled-softmax"),
-    Comparison("beauty", "auto", "sampled-softmax", ("NDCG", "distinct items")),
-    Comparison("beauty", "clrec-queue", "sampled-softmax", ("distinct items", "hit rate")),
-    Comparison("world", "clrec-queue", "sampled-softmax", ("distinct items", "hit rate")),
+    Comparison("beauty", "clrec-queue", "sampled-softmax", (DISTINCT, "hit rate")),
+    Comparison("world", "clrec-queue", "sampled-softmax", (DISTINCT, "hit rate")),
     Comparison("beauty", "ipw", "clrec-queue"),
     Comparison("beauty", "clrec-batch", "clrec-queue"),
     Comparison("beauty", "clrec-cached", "clrec-queue", (SPEED, "NDCG")),
     Comparison("beauty", "multi-clrec", "clrec-queue"),
-    Comparison("beauty", "multi-clrec", "multi-clrec, one queue"),
     Comparison("world", "multi-clrec", "clrec-queue"),
     Comparison("beauty", "ssl-rfm", "clrec-batch"),
     Comparison("beauty", "ssl-cfm", "clrec-batch"),
@@ -74,27 +72,29 @@ COMPARISONS = [
 
 
 def cells(ours: list[Outcome], theirs: list[Outcome], measure: str) -> list[str]:
-    """Both means over the seeds, and their difference with its interval, in bold if that excludes zero."""
+    """Both means over the seeds, and their difference with its 95% interval, in bold if that excludes zero."""
     a, b = (np.array([outcome[measure] for outcome in side], dtype=np.float64) for side in (ours, theirs))
-    if a.ndim == 1:  # a count or a speed is no sum over users, so its interval is the range over the seeds
-        first, second, low, high, form = a.mean(), b.mean(), (a - b).min(), (a - b).max(), ",.0f"
+    if measure == SPEED:
+        return [f"{a.mean():,.0f}", f"{b.mean():,.0f}", f"{a.mean() - b.mean():+,.0f}", ""]
+    if measure == DISTINCT:
+        low, high = jackknife_interval(lambda kept: distinct(a[:, kept]) - distinct(b[:, kept]), np.arange(a.shape[1]))
+        first, second, form = distinct(a), distinct(b), ",.0f"
     else:
         counted = a[0, 1] > 0
         one, other = Ratio(*a.mean(axis=0)[:, counted]), Ratio(*b.mean(axis=0)[:, counted])
         first, second, (low, high), form = one.value, other.value, paired_interval(one, other), ".4f"
-    gap = f"{first - second:+{form}}"
-    return [
-        f"{first:{form}}",
-        f"{second:{form}}",
-        f"**{gap}**" if low * high > 0 else gap,
-        f"{low:+{form}} to {high:+{form}}",
-    ]
+    gap, interval = f"{first - second:+{form}}", f"{low:+{form}} to {high:+{form}}"
+    return [f"{first:{form}}", f"{second:{form}}", f"**{gap}**" if low * high > 0 else gap, interval]
+
+
+def distinct(lists_by_seed: NDArray[np.float64]) -> float:
+    return float(np.mean([len(np.unique(lists[lists >= 0])) for lists in lists_by_seed]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--device", default=default_device().type, help="speed is always measured on one CPU thread")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     args = parser.parse_args()

@@ -23,7 +23,7 @@ from evenhand.training.trial import Rules, run_trial
 RULES = Rules(k=10, exclude_seen=True, keep_logged=0.8)
 SHORT_HISTORY = 4  # clicks at most
 
-Outcome = dict[str, NDArray[np.float64]]  # a measure to one value, or to what each user earned and could have [2, U]
+Outcome = dict[str, NDArray[np.float64]]  # by measure; for a rate, what each user earned and could have [2, U]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _run(job: Job) -> None:
         "NDCG, short histories": [ndcg * is_short, is_short],
         "hit rate": [ndcg > 0, np.ones_like(ndcg)],
         "AUC": [auc, np.ones_like(auc)],
-        "distinct items": test.metrics["distinct_items"],
+        "distinct items": test.lists,
         "examples a second": trial.examples_per_second,
     }
     for place, name in enumerate(metrics.SLICES):

@@ -12,6 +12,7 @@ class Part(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
 class Tower(Part):
     features: bool = True
     layers: int = Field(default=0, ge=0)
+    spread: float = Field(default=0.2, gt=0)  # the length that an embedding starts with
 
 
 class Pooling(Part):

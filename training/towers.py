@@ -9,8 +9,6 @@ from .lookups import weighted_sums
 from .settings import RecipeSettings
 from .vocabulary import NONE, Vocabulary
 
-INIT = 0.2
-
 
 def feed_forward(width: int) -> nn.Module:
     return nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
@@ -31,7 +29,7 @@ class ItemTower(nn.Module):
     def __init__(self, settings: RecipeSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.fields = vocabulary.fields if settings.tower.features else ()
-        self.is_unit = settings.score == "cosine"
+        self.is_unit, self.spread = settings.score == "cosine", settings.tower.spread
         self.ids = nn.Parameter(torch.zeros(len(vocabulary), settings.width))
         self.values = nn.Parameter(torch.zeros(len(vocabulary.values), settings.width))
         self.layers = nn.ModuleList(feed_forward(settings.width) for _ in range(settings.tower.layers))
@@ -80,4 +78,4 @@ class ItemTower(nn.Module):
         for table, needed in (self.ids, items & with_ids), (self.values, used):
             asleep = needed & ~table.any(dim=1)
             width = table.shape[1]
-            table[asleep] = (INIT * torch.randn(int(asleep.sum()), width) / width**0.5).to(table.device)
+            table[asleep] = (self.spread * torch.randn(int(asleep.sum()), width) / width**0.5).to(table.device)
