@@ -27,7 +27,7 @@ def prepare(name: str, folder: Path) -> None:
             config, test = _cut(config, Path(scratch), by_user=name == "movielens")
         # The whole catalogue is ranked where the comparison is about items that training never saw.
         pool = config.resolve(config.items.path) if config.items and name in ("kuairand", "world") else None
-        write_split(config, folder, test, pool, with_pairs=config.events.outcome is not None)
+        write_split(config, folder, test, pool, ["pairs"] if config.events.outcome else [])
 
 
 def simulate(folder: Path, regime: str, seed: int, log: str, exploration: float = 0.02) -> Path:

@@ -64,10 +64,12 @@ COMPARISONS = [
     Comparison("beauty", "u2u", "clrec-batch", SHORT),
     Comparison("beauty", "ccl4rec", "ccl4rec, task off", SHORT),
     *(
-        Comparison(data, "mp2", baseline, ("NDCG", "AUC"))
+        Comparison(data, "mp2", baseline, ("NDCG, own rows", "AUC"))
         for data in ("movielens", "kuairand")
         for baseline in ("neumf", "bpr", "ranknet", "appl", "t3")
     ),
+    Comparison("movielens", "mp2", "popular"),
+    Comparison("kuairand", "mp2", "popular"),
 ]
 
 

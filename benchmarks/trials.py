@@ -9,19 +9,16 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
 import torch
 from numpy.typing import NDArray
 
 import evenhand.training
 from evenhand.store import fingerprint, folder_digest, replacing
-from evenhand.training import metrics
 from evenhand.training.settings import RecipeSettings
 from evenhand.training.split import Split
 from evenhand.training.trial import Rules, run_trial
 
 RULES = Rules(k=10, exclude_seen=True, keep_logged=0.8)
-SHORT_HISTORY = 4  # clicks at most
 
 Outcome = dict[str, NDArray[np.float64]]  # by measure; for a rate, what each user earned and could have [2, U]
 
@@ -59,21 +56,16 @@ def _run(job: Job) -> None:
     torch.set_num_threads(1)
     split = Split(job.split)
     trial = run_trial(split, job.settings, RULES, torch.device(job.device))
-    test, auc = trial.test(), trial.auc()
-    targets, hit = test.targets, test.ranks > 0
-    ndcg = metrics.ndcg_by_user(test.ranks, targets, RULES.k)
-    is_short = pc.list_value_length(split.tested_users()["history"]).to_numpy() <= SHORT_HISTORY
-    outcome = {
-        "NDCG": [ndcg, np.ones_like(ndcg)],
+    test, shown = trial.test(), trial.among_shown()
+    ndcg, is_short = test.ratios["ndcg"].earned, test.ratios["short_history_hit_rate"].possible > 0
+    names = {"NDCG": "ndcg", "hit rate": "hit_rate", "tail recall": "tail_hit_rate", "cold recall": "cold_hit_rate"}
+    outcome = {title: [test.ratios[name].earned, test.ratios[name].possible] for title, name in names.items()} | {
         "NDCG, short histories": [ndcg * is_short, is_short],
-        "hit rate": [ndcg > 0, np.ones_like(ndcg)],
-        "AUC": [auc, np.ones_like(auc)],
+        "AUC": [shown["auc"], np.ones_like(shown["auc"])],
+        "NDCG, own rows": [shown["ndcg_among_shown"], np.ones_like(shown["auc"])],
         "distinct items": test.lists,
         "examples a second": trial.examples_per_second,
     }
-    for place, name in enumerate(metrics.SLICES):
-        within = metrics.slice_of(targets, split.moment.clicks) == place
-        outcome[f"{name} recall"] = [targets.per_user(hit & within), targets.per_user(within)]
     job.file.parent.mkdir(exist_ok=True)
     with replacing(job.file) as draft, draft.open("wb") as stream:
         np.savez_compressed(stream, **{name: np.array(value, dtype=np.float32) for name, value in outcome.items()})

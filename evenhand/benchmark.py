@@ -27,7 +27,7 @@ def benchmark(
     if out:
         require_table_file(out)
     with TemporaryDirectory() as scratch:
-        split = write_split(config, Path(scratch), test, pool, settings.needs_pairs)
+        split = write_split(config, Path(scratch), test, pool, [settings.batch_kind])
         if not len(split.tested_users()):
             raise RunError(
                 f"{test} has no click by a known user." if test else "No user has two clicks to leave one out."
@@ -36,12 +36,11 @@ def benchmark(
         trial = run_trial(split, settings, rules, default_device(), source)
         if out:
             write_tables(_candidates(trial), out)
-        auc = trial.auc()
         return {
             "model": settings.name,
             "k": k,
             **trial.test().metrics,
-            **({"auc": float(auc.mean())} if len(auc) else {}),
+            **{name: float(values.mean()) for name, values in trial.among_shown().items() if len(values)},
             "strength": settings.native_strength if trial.dial.strength is None else trial.dial.strength,
             "half_life_hours": trial.dial.half_life,
             "epochs": trial.epochs,

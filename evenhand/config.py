@@ -3,7 +3,7 @@
 import difflib
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
@@ -14,6 +14,7 @@ from evenhand.config_errors import describe
 from evenhand.errors import UsageError
 from evenhand.home import Home
 from evenhand.spark_jobs.settings import CheckSettings, EventColumns, ItemColumns, Settings
+from evenhand.training.evidence import Evidence
 from evenhand.training.presets import POPULAR
 from evenhand.training.settings import RecipeSettings
 
@@ -50,6 +51,8 @@ class Config(Settings):
     checks: CheckSettings = CheckSettings()
     models: tuple[RecipeSettings, ...] = Field(default=("auto", "sampled-softmax"), validate_default=True)
     candidates: Candidates = Candidates()
+    evidence: Literal["auto", Evidence] = "auto"
+    judge: Literal["auto", "next-day", "next-click"] = "auto"
     gate: Gate = Gate()
 
     _file: Path = PrivateAttr()
@@ -89,9 +92,26 @@ class Config(Settings):
             raise ValueError(reason)
         return self
 
+    @model_validator(mode="after")
+    def _has_its_evidence(self) -> Self:
+        if not self.evidence_ladder:
+            need = "events.random" if self.evidence == "random" else "events.outcome with `positive`"
+            raise ValueError(f"`evidence: {self.evidence}` needs {need}")
+        return self
+
+    @property
+    def evidence_ladder(self) -> list[Evidence]:
+        """The kinds of evidence to try, best first."""
+        has: dict[Evidence, bool] = {
+            "random": self.events.random is not None,
+            "impressions": self.events.has_impressions,
+            "clicks": True,
+        }
+        return [kind for kind in has if has[kind] and self.evidence in ("auto", kind)]
+
     def _refusal(self, model: RecipeSettings) -> str | None:
         features = [feature.name for feature in self.items.features] if self.items else []
-        need = model.unmet_need(self.events.outcome is not None, features)
+        need = model.unmet_need(self.events.outcome is not None, self.events.has_impressions, features)
         return need and f"`{model.name}` {need}"
 
     @property

@@ -16,8 +16,11 @@ class Validated(BaseModel):
 
 class Sequenced(BaseModel):
     holdout_from: date
+    evidence: str  # the kind that `effective_users` is counted under
     effective_users: float  # in the smaller half of the holdout's panel
     is_sufficient: bool
+    click_by_click: bool
+    share_with_history: float  # of the last day's clicks by known users
     capped_users: int
 
 
@@ -42,8 +45,9 @@ class Trained(BaseModel):
 
 class DialPoint(BaseModel):
     dial: Dial
-    logged_hit_rate: float
-    inverse_popularity_hit_rate: float
+    rates: dict[str, float]
+    coverage: float
+    gini: float
 
 
 Verdict = Literal["accepted", "rejected", "outscored", "kept", "replaced"]
@@ -56,10 +60,12 @@ class Judged(BaseModel):
     verdict: Verdict
     metrics: dict[str, float]
     tried: list[DialPoint]
+    lorenz: list[float]
 
 
 class Evaluated(BaseModel):
-    evidence: Literal["clicks", "none"]
+    evidence: str  # its kind, or "none"
+    lorenz: list[float]  # of the training clicks
     models: dict[str, Judged]  # by name, with the incumbent first
     winner: str
     reason: str

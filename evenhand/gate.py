@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from evenhand.config import INCUMBENT, Gate
-from evenhand.facts import Verdict
+from evenhand.facts import Sequenced, Verdict
 from evenhand.spark_jobs.settings import MIN_EFFECTIVE_USERS
-from evenhand.training.metrics import Hits
+from evenhand.training.evidence import LOGGED, RATES, TITLES
 from evenhand.training.ratios import paired_interval
+from evenhand.training.targets import Hits
 
 
 @dataclass(frozen=True)
@@ -24,22 +25,24 @@ class Decision:
         return "outscored"
 
 
-def decide(judged: Mapping[str, Hits], has_incumbent: bool, settings: Gate) -> Decision:
+def _within_budget(judged: Mapping[str, Hits], share: float) -> set[str]:
+    """The models that are not confidently below a share of the best logged hit rate."""
+    most = max((hits[LOGGED] for hits in judged.values()), key=lambda rate: rate.value)
+    return {name for name, hits in judged.items() if paired_interval(hits[LOGGED], most, share)[1] >= 0}
+
+
+def decide(judged: Mapping[str, Hits], evidence: str, has_incumbent: bool, settings: Gate) -> Decision:
     """From the judging half's hits of each model. They lack the incumbent if it has seen the holdout."""
-    most_logged = max((hits.logged for hits in judged.values()), key=lambda rate: rate.value)
-    within = {
-        name for name, hits in judged.items() if paired_interval(hits.logged, most_logged, settings.keep_logged)[1] >= 0
-    }
+    rate, contenders = RATES[evidence], [name for name in judged if name != INCUMBENT]
+    within = _within_budget(judged, settings.keep_logged) if evidence == "clicks" else set(judged)
     budget = f"{settings.keep_logged:.0%} of the best logged hit rate"
-    contenders = [name for name in judged if name != INCUMBENT]
     if not within.intersection(contenders):
-        contender = max(contenders, key=lambda name: judged[name].logged.value)
+        contender = max(contenders, key=lambda name: judged[name][LOGGED].value)
         return Decision(contender, INCUMBENT, f"No new model keeps {budget}, which is the incumbent's.")
 
-    contender = max(
-        (name for name in contenders if name in within), key=lambda name: judged[name].inverse_popularity.value
-    )
-    picked = f"{contender} has the best inverse-popularity hit rate of the new models that keep {budget}"
+    contender = max((name for name in contenders if name in within), key=lambda name: judged[name][rate].value)
+    picked = f"{contender} has the best {TITLES[rate]} of the new models"
+    picked += f" that keep {budget}" if evidence == "clicks" else ""
     if not has_incumbent:
         return Decision(contender, contender, f"{picked}, and there is no champion from an earlier day.")
     if INCUMBENT not in judged:
@@ -51,7 +54,7 @@ def decide(judged: Mapping[str, Hits], has_incumbent: bool, settings: Gate) -> D
     if INCUMBENT not in within:
         return Decision(contender, contender, f"{picked}, and the incumbent clearly keeps less.")
 
-    new, old = judged[contender].inverse_popularity, judged[INCUMBENT].inverse_popularity
+    new, old = judged[contender][rate], judged[INCUMBENT][rate]
     wins = paired_interval(new, old, 1 - settings.tolerance)[0] > 0
     low, high = paired_interval(new, old)
     return Decision(
@@ -63,10 +66,10 @@ def decide(judged: Mapping[str, Hits], has_incumbent: bool, settings: Gate) -> D
     )
 
 
-def decide_without_evidence(first_listed: str, has_incumbent: bool, effective_users: float) -> Decision:
+def decide_without_evidence(first_listed: str, has_incumbent: bool, holdout: Sequenced) -> Decision:
     why = (
-        f"There is too little evidence to tune or compare models: half of the holdout has {effective_users:.0f} "
-        f"effective users with an earlier click, and {MIN_EFFECTIVE_USERS} are needed."
+        f"There is too little evidence to tune or compare models: on `{holdout.evidence}`, half of the holdout has "
+        f"{holdout.effective_users:.0f} effective users with an earlier click, and {MIN_EFFECTIVE_USERS} are needed."
     )
     if has_incumbent:
         return Decision(first_listed, INCUMBENT, why)

@@ -33,7 +33,17 @@ STEPS = {
             is_data=True,
         ),
         Step("validate", ("ingest",), lambda config: config.checks, is_data=True),
-        Step("sequences", ("validate",), lambda config: config.max_clicks_per_user, is_data=True),
+        Step(
+            "sequences",
+            ("validate",),
+            lambda config: (
+                config.max_clicks_per_user,
+                config.evidence_ladder,
+                config.judge,
+                config.events.has_impressions,
+            ),
+            is_data=True,
+        ),
         Step("pairs", ("sequences",), is_data=True, is_needed=lambda config: config.needs_pairs),
         Step("popularity", ("validate",), lambda config: config.max_clicks_per_user, is_data=True),
         Step("mutual-information", ("validate",), is_data=True),

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,14 +23,17 @@ from evenhand.spark_jobs.leave_out import held_out_users, leave_last_out
 from evenhand.spark_jobs.sequences import EVENTS_PER_SHARD, click_sequences, user_draw
 from evenhand.spark_jobs.session import cached, local_session, read_parquet, write_sorted
 from evenhand.spark_jobs.settings import EventColumns
+from evenhand.spark_jobs.visits import visit_shards
 from evenhand.tables import capped, write_mutual_information, write_pairs
-from evenhand.training.settings import HALF_LIVES
+from evenhand.training.settings import HALF_LIVES, BatchKind
 from evenhand.training.split import Split, SplitFacts
 
 log = logging.getLogger(__name__)
 
 
-def write_split(config: Config, folder: Path, test: Path | None, pool: Path | None, with_pairs: bool) -> Split:
+def write_split(
+    config: Config, folder: Path, test: Path | None, pool: Path | None, kinds: Collection[BatchKind]
+) -> Split:
     """Leave-one-out, unless `test` lists the held-out pairs. One more click a user is held out for validation."""
     given = [file for file in (test, pool) if file]
     if missing := [file for file in given if not file.is_file()]:
@@ -48,7 +51,7 @@ def write_split(config: Config, folder: Path, test: Path | None, pool: Path | No
                 raise RunError("The log has no click by a known user. Check events.user and events.outcome.")
             shards = 1 + clicks // EVENTS_PER_SHARD
             write_sorted(held_out_users(tested, click_sequences(kept, shards)), folder / "test", "user_id")
-            _write_training(config, kept, shards, folder, with_pairs)
+            _write_training(config, kept, shards, folder, kinds)
     shutil.rmtree(config.storage.root)
     split = Split(folder)
     split.facts_file.write_text(facts.model_dump_json(), encoding="utf-8")
@@ -133,12 +136,15 @@ def _write_catalogue(config: Config, events: DataFrame, folder: Path) -> SplitFa
     )
 
 
-def _write_training(config: Config, known: DataFrame, shards: int, folder: Path, with_pairs: bool) -> None:
+def _write_training(config: Config, known: DataFrame, shards: int, folder: Path, kinds: Collection[BatchKind]) -> None:
     training, held = leave_last_out(known)
     with cached(training):
         click_sequences(training, shards).write.parquet(str(folder / "sequences"))
         write_sorted(daily_popularity(training, HALF_LIVES, config.timezone), folder / "daily", "day", "item_id")
-        if with_pairs:
+        if "visits" in kinds:
+            sequences = read_parquet(local_session(), [folder / "sequences"])
+            visit_shards(training, sequences, config.max_clicks_per_user, shards).write.parquet(str(folder / "visits"))
+        if "pairs" in kinds:
             write_pairs(config, training, folder / "sequences", folder / "pairs")
     users = held_out_users(held, read_parquet(local_session(), [folder / "sequences"])).where(F.size("targets") > 0)
     write_sorted(users.orderBy(user_draw(), "user_id").limit(PANEL_USERS), folder / "validation", "user_id")

@@ -1,4 +1,4 @@
-"""Choose, from counts alone, the days and the users that models are judged on."""
+"""Choose, from counts alone, the days, the users and the kind of evidence that models are judged on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from .sequences import user_draw
 from .settings import MIN_EFFECTIVE_USERS
 
 PANEL_USERS = 20_000
-MIN_ITEM_CLICKS = 3  # clips the inverse-popularity weights
+MIN_ITEM_CLICKS = 3  # these two clip the weights
+MIN_ITEM_IMPRESSIONS = 10
 MOST_LENGTHS_TRIED = 16
+LEAST_SHARE_WITH_HISTORY = 0.2
+MOST_CLICKS_JUDGED = 10  # of one user, where each is judged on its own
 
 
 @dataclass(frozen=True)
 class Holdout:
     start: int  # microseconds since 1970
+    evidence: str
     effective_users: float  # in the smaller half
 
     @property
@@ -25,68 +28,131 @@ class Holdout:
 
 
 def inverse_popularity() -> Column:
-    """An item's weight, as an aggregate over its held-out clicks."""
-    return 1 / F.greatest(F.count("*"), F.lit(MIN_ITEM_CLICKS))
+    """An item's weight, as an aggregate over its held-out rows."""
+    return 1 / F.greatest(F.count_if("positive"), F.lit(MIN_ITEM_CLICKS))
 
 
-def choose_holdout(events: DataFrame, day_starts: Sequence[int]) -> Holdout:
-    """The last day, grown backwards until it is sufficient; the last day alone if it never is.
-
-    `day_starts` are the first microseconds of the window's days with data, in order.
-    """
-    longest = max(1, len(day_starts) // 4)
-    last_day = _measure(events, [day_starts[-1]])[0]
-    if last_day.is_sufficient or longest == 1:
-        return last_day
-    steps = range(1, MOST_LENGTHS_TRIED + 1)
-    lengths = range(2, longest + 1) if longest <= len(steps) else {round(longest ** (n / len(steps))) for n in steps}
-    longer = _measure(events, [day_starts[-length] for length in sorted(lengths)])
-    return next((holdout for holdout in longer if holdout.is_sufficient), last_day)
+def share_with_history(sequences: DataFrame, start: int) -> float:
+    """The share of the clicks from `start` on whose user has clicked before it."""
+    held = F.size(F.filter("times", lambda time: time >= start))
+    (counts,) = sequences.agg(F.sum(held), F.sum(F.when(held < F.size("times"), held))).collect()
+    return float((counts[1] or 0) / counts[0]) if counts[0] else 0.0
 
 
-def _measure(events: DataFrame, starts: Sequence[int]) -> list[Holdout]:
-    weight = F.col("weight")
-    halves = (
-        _panel_users(events, starts)
-        .groupBy("start", "judges")
-        .agg((F.sum(weight) ** 2 / F.sum(weight**2)).alias("users"))
-    )
-    users = {(row.start, row.judges): round(row.users, 3) for row in halves.collect()}
-    return [Holdout(start, min(users.get((start, half), 0.0) for half in (False, True))) for start in starts]
+@dataclass(frozen=True)
+class Panels:
+    """The held-out users of a window, for any start of the holdout."""
 
+    events: DataFrame
+    sequences: DataFrame
+    click_by_click: bool  # judge each click from those before it, not all from those before the holdout
 
-def _panel_users(events: DataFrame, starts: Sequence[int]) -> DataFrame:
-    """For each start, a hashed sample of the users with clicks on both sides: their targets and weights."""
-    clicks = events.where("positive").select("user_id", "item_id", "time")
-    held = clicks.withColumn("start", F.explode(F.array(*[F.lit(start).cast("long") for start in starts]))).where(
-        F.col("time") >= F.col("start")
-    )
-    weights = held.groupBy("start", "item_id").agg(inverse_popularity().alias("weight"))
-    first_clicks = clicks.groupBy("user_id").agg(F.min("time").alias("first_time"))
-    return (
-        held.join(first_clicks, "user_id", "inner")
-        .where(F.col("first_time") < F.col("start"))
-        .join(weights, ["start", "item_id"], "inner")
-        .groupBy("start", "user_id")
-        .agg(F.array_sort(F.collect_set(F.struct("item_id", "weight"))).alias("targets"))
-        .withColumn("place", F.row_number().over(Window.partitionBy("start").orderBy(user_draw(), "user_id")))
-        .where(F.col("place") <= PANEL_USERS)
-        .withColumn("judges", user_draw() % 2 == 1)
-        .withColumn("weight", F.aggregate("targets.weight", F.lit(0.0), lambda total, one: total + one))
-    )
+    def choose(self, day_starts: Sequence[int], ladder: Sequence[str]) -> Holdout:
+        """The first evidence of the ladder that any holdout makes sufficient, with the shortest that does.
 
+        `day_starts` are the first microseconds of the window's days with data, in order. If nothing is
+        sufficient, the holdout is the last day, with the ladder's last evidence.
+        """
+        longest = len(day_starts) // 4
+        tried = self._measure([day_starts[-1]], ladder)
+        if not tried[0].is_sufficient and longest > 1:
+            steps = range(1, MOST_LENGTHS_TRIED + 1)
+            lengths = (
+                range(2, longest + 1) if longest <= len(steps) else {round(longest ** (n / len(steps))) for n in steps}
+            )
+            tried += self._measure([day_starts[-length] for length in lengths], ladder)
+        sufficient = [holdout for holdout in tried if holdout.is_sufficient]
+        return min(sufficient, key=lambda one: (ladder.index(one.evidence), -one.start), default=tried[len(ladder) - 1])
 
-def holdout_panel(events: DataFrame, sequences: DataFrame, start: int) -> DataFrame:
-    """user_id, judges (else the user tunes), history before `start`, distinct targets after it, weights."""
-    earlier = F.size(F.filter("times", lambda time: time < start))
-    return (
-        _panel_users(events, [start])
-        .join(sequences, "user_id", "inner")
-        .select(
-            "user_id",
-            "judges",
-            F.slice("items", 1, earlier).alias("history"),
-            F.col("targets.item_id").alias("targets"),
-            F.col("targets.weight").alias("weights"),
+    def panel(self, holdout: Holdout) -> DataFrame:
+        """A row for each list to judge: user_id, judges (else the user tunes), history, and distinct targets.
+
+        The columns `clicks`, `impressions` and `random` hold each target's weight under that evidence.
+        """
+        targets = self._targets([holdout.start])
+        target = F.struct("item_id", "clicks", "impressions", "random")
+        return (
+            targets.join(self._sampled(targets, [holdout.evidence]).select("user_id", "judges"), "user_id", "inner")
+            .groupBy("user_id", "judges", "cut")
+            .agg(F.array_sort(F.collect_list(target)).alias("held"))
+            .join(self.sequences, "user_id", "inner")
+            .select(
+                "user_id",
+                "cut",
+                "judges",
+                F.slice("items", 1, F.col("cut")).alias("history"),
+                F.col("held.item_id").alias("targets"),
+                *(F.col(f"held.{kind}").alias(kind) for kind in ("clicks", "impressions", "random")),
+            )
         )
-    )
+
+    def _measure(self, starts: Sequence[int], ladder: Sequence[str]) -> list[Holdout]:
+        weight = F.col("weight")
+        halves = (
+            self._sampled(self._targets(starts), ladder)
+            .groupBy("start", "evidence", "judges")
+            .agg((F.sum(weight) ** 2 / F.sum(weight**2)).alias("users"))
+        )
+        users = {(row.start, row.evidence, row.judges): round(row.users, 3) for row in halves.collect()}
+        return [
+            Holdout(start, kind, min(users.get((start, kind, half), 0.0) for half in (False, True)))
+            for start in starts
+            for kind in ladder
+        ]
+
+    def _targets(self, starts: Sequence[int]) -> DataFrame:
+        """start, user_id, draw, cut (the length of the history), item_id, and a weight for each evidence."""
+        each_start = F.explode(F.array(*[F.lit(start).cast("long") for start in starts]))
+        is_held = F.col("time") >= F.col("start")
+        held = self.events.withColumn("start", each_start).where(is_held)
+        # Where every shown item was clicked, impressions are only the clicks again.
+        has_unclicked = F.max(~F.col("positive")).alias("has_unclicked")
+        weights = (
+            held.groupBy("start", "item_id")
+            .agg(
+                inverse_popularity().alias("clicks"),
+                F.greatest(F.count("*"), F.lit(MIN_ITEM_IMPRESSIONS)).alias("shown"),
+                has_unclicked,
+            )
+            .withColumn(
+                "impressions", F.max("has_unclicked").over(Window.partitionBy("start")).cast("int") / F.col("shown")
+            )
+        )
+        random = self.events.where(F.col("positive") & F.col("random")).select("user_id", "item_id", "time", "random")
+        earlier = F.size(F.filter("times", lambda time: time < F.col("start")))
+        clicks = (
+            self.sequences.withColumn("start", each_start)
+            .withColumn("earlier", earlier)
+            .select(
+                "start",
+                "user_id",
+                "draw",
+                "earlier",
+                F.posexplode(F.arrays_zip("items", "times")).alias("place", "click"),
+            )
+            .withColumns({"item_id": F.col("click.items"), "time": F.col("click.times")})
+            .withColumn("cut", F.col("place" if self.click_by_click else "earlier"))
+            .where(is_held & (F.col("cut") > 0) & (F.col("cut") - F.col("earlier") <= MOST_CLICKS_JUDGED))
+        )
+        return (
+            clicks.join(random, ["user_id", "item_id", "time"], "left")
+            .groupBy("start", "user_id", "draw", "cut", "item_id")
+            .agg(F.coalesce(F.max("random"), F.lit(False)).cast("double").alias("random"))
+            .join(weights.select("start", "item_id", "clicks", "impressions"), ["start", "item_id"], "inner")
+        )
+
+    def _sampled(self, targets: DataFrame, kinds: Sequence[str]) -> DataFrame:
+        """For each start and evidence, a hashed sample of the users who carry any `weight` under it."""
+        # Decimals add up exactly, so the choice does not depend on how the rows were partitioned.
+        sums = [F.sum(F.col(kind).cast("decimal(20,15)")).cast("double").alias(kind) for kind in kinds]
+        return (
+            targets.groupBy("start", "user_id", "draw")
+            .agg(*sums)
+            .unpivot(["start", "user_id", "draw"], list(kinds), "evidence", "weight")
+            .where(F.col("weight") > 0)
+            .withColumn(
+                "place", F.row_number().over(Window.partitionBy("start", "evidence").orderBy("draw", "user_id"))
+            )
+            .where(F.col("place") <= PANEL_USERS)
+            .withColumn("judges", F.col("draw") % 2 == 1)
+        )

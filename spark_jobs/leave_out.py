@@ -22,7 +22,7 @@ def leave_last_out(events: DataFrame) -> tuple[DataFrame, DataFrame]:
 
 
 def held_out_users(held: DataFrame, sequences: DataFrame) -> DataFrame:
-    """One row per user of either: user_id, history, distinct targets with their weights, and `unclicked` items.
+    """For each user of either: user_id, history, distinct targets, their weights (`clicks`), and `unclicked` items.
 
     `held` has user_id, item_id and positive.
     """
@@ -39,7 +39,7 @@ def held_out_users(held: DataFrame, sequences: DataFrame) -> DataFrame:
     columns = {
         "history": F.col("items"),
         "targets": F.col("clicked.item_id"),
-        "weights": F.col("clicked.weight"),
+        "clicks": F.col("clicked.weight"),
         "unclicked": F.col("unclicked"),
     }
     return users.join(sequences, "user_id", "full").select(

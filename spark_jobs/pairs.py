@@ -6,8 +6,8 @@ from pyspark.sql import functions as F
 from . import cells
 from .sequences import EVENTS_PER_SHARD, event_order
 from .settings import Outcome
+from .visits import visit_rows
 
-ROWS_PER_VISIT = 50
 RATINGS_COMPARED = 5
 
 
@@ -21,13 +21,9 @@ def preference_pairs(events: DataFrame, outcome: Outcome, limit: int) -> DataFra
 
 
 def _from_impressions(events: DataFrame) -> DataFrame:
-    """Each click with every unclicked impression of its visit: a user's day, in runs of at most 50 rows."""
-    day = Window.partitionBy("user_id", "day")
+    """Each click with every unclicked impression of its visit."""
     visits = (
-        events.repartition("user_id")
-        .withColumn("is_liked", F.max("positive").over(Window.partitionBy("user_id", "day", "item_id")))
-        .where(F.col("positive") | ~F.col("is_liked"))
-        .withColumn("visit", F.floor((F.row_number().over(day.orderBy(*event_order())) - 1) / ROWS_PER_VISIT))
+        visit_rows(events)
         .groupBy("user_id", "day", "visit")
         .agg(
             F.max("time").alias("time"),

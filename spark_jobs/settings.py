@@ -68,6 +68,11 @@ class EventColumns(Settings):
             )
         return value
 
+    @property
+    def has_impressions(self) -> bool:
+        """Low ratings are not impressions."""
+        return self.outcome is not None and self.outcome.positive is not None
+
     def columns(self) -> dict[str, str]:
         """The columns in use, by the setting that names each."""
         named = {

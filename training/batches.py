@@ -32,3 +32,12 @@ class Pairs(Batch):
 
     other: Tensor  # [B]
     labels: Tensor  # [B, 2] whether each of the two was a click, as 0 or 1
+
+
+@dataclass(frozen=True)
+class Visits(Batch):
+    """`target` [B] is every item shown in V visits, whose `history` [V, T] and `user` [V] are as each began."""
+
+    visit: Tensor  # [B] the row of each impression's visit
+    places: Tensor  # [B] where in the list it was shown
+    labels: Tensor  # [B] whether it was clicked, as 0 or 1

@@ -44,21 +44,23 @@ def catch_up(model: Model, corpus: Corpus, since: int, turn: int, label: str) ->
     def is_left_out(draws: NDArray[np.int64]) -> NDArray[np.bool_]:
         return np.asarray(draws % ONE_USER_IN == turn % ONE_USER_IN)
 
-    recent = corpus.examples(model, Selection(since, users=lambda draws: ~is_left_out(draws)))
-    left_out = corpus.examples(model, Selection(since, users=is_left_out))
-    # The share of popularity that the loss takes out goes back in, as the check is on logged clicks.
-    popularity = model.settings.native_strength * (recent.counts + 1).log()
-    before = _merit(model.network, left_out, popularity)
-    clicks, epochs = (
-        corpus.examples(model, Selection(until=since)).counts + recent.counts,
-        model.settings.catch_up_epochs,
+    settings, network = model.settings, model.network
+    # Item terms and shrunken ids weigh the whole window's counts, and a pass over its end alone would forget them.
+    first = 0 if settings.has_own_prior else since
+    recent = corpus.examples(model, Selection(first, users=lambda draws: ~is_left_out(draws)))
+    left_out = corpus.examples(
+        model, Selection(since, users=is_left_out), "pairs" if settings.needs_pairs else "clicks"
     )
+    # The share of exposure that the loss takes out goes back in, as the check is on logged clicks.
+    popularity = (1 if settings.has_own_prior else settings.native_strength) * (recent.counts + 1).log()
+    before = _merit(network, left_out, popularity)
+    clicks, epochs = corpus.examples(model, Selection(until=first)).clicks + recent.clicks, settings.catch_up_epochs
     outlook = Outlook(recent.counts, clicks, epochs * recent.steps, corpus.mutual_information)
-    curve = train_further(model.network, recent, outlook, epochs, label)
+    curve = train_further(network, recent, outlook, epochs, label)
     if len(before.earned) < FEWEST_USERS_CHECKED:
         return CatchUp(curve, {})
-    after = _merit(model.network, left_out, popularity)
-    key, measure = ON_PAIRS if model.settings.needs_pairs else ON_CLICKS
+    after = _merit(network, left_out, popularity)
+    key, measure = ON_PAIRS if settings.needs_pairs else ON_CLICKS
     if paired_interval(after, before, TOLERATED_SHARE)[1] < 0:
         raise TrainingError(
             f"{label} made the model worse: on {len(after.earned):,} users left out of it, {measure} "
@@ -70,6 +72,8 @@ def catch_up(model: Model, corpus: Corpus, since: int, turn: int, label: str) ->
 @torch.no_grad()
 def _merit(network: Recipe, examples: Examples, popularity: Tensor) -> Ratio:
     items = network.item_vectors(torch.arange(len(popularity), device=examples.device))
+    if (learned := network.log_prior()) is not None:
+        popularity = popularity + learned
     size = max(16, 2**22 // len(items))
     users, merits = [torch.zeros(0, dtype=torch.long)], [torch.zeros(0)]
     for shard in examples.shards():

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from .examples import Examples
 from .model import Model
-from .settings import RecipeSettings
+from .settings import BatchKind, RecipeSettings
 from .shards import Selection
 from .vocabulary import Vocabulary
 
@@ -18,21 +18,27 @@ from .vocabulary import Vocabulary
 class Corpus:
     sequences: Sequence[Path]
     pairs: Sequence[Path] = ()
+    visits: Sequence[Path] = ()
     mutual_information: Mapping[tuple[str, str], float] = field(default_factory=dict)  # adjusted, by feature names
 
     @classmethod
-    def at(cls, sequences: Path, pairs: Path | None, mutual_information: Path) -> "Corpus":
-        """From the folder of each table."""
+    def at(cls, sequences: Path, pairs: Path | None, visits: Path, mutual_information: Path) -> "Corpus":
+        """From the folder of each table. Those of pairs and visits need not exist."""
         scores = pq.read_table(mutual_information, partitioning=None).to_pylist()
         return cls(
             sorted(sequences.glob("*.parquet")),
             sorted(pairs.glob("*.parquet")) if pairs else (),
+            sorted(visits.glob("*.parquet")),
             {(row["feature_a"], row["feature_b"]): row["adjusted_mi"] for row in scores},
         )
 
-    def examples(self, model: Model, selection: Selection) -> Examples:
-        files = self.pairs if model.settings.needs_pairs else self.sequences
-        return Examples(files, model.settings, model.vocabulary, model.device, selection)
+    def files(self, kind: BatchKind) -> Sequence[Path]:
+        return {"pairs": self.pairs, "visits": self.visits}.get(kind, self.sequences)
+
+    def examples(self, model: Model, selection: Selection, kind: BatchKind | None = None) -> Examples:
+        """In the model's own kind of batch, unless another is named."""
+        kind = kind or model.settings.batch_kind
+        return Examples(self.files(kind), kind, model.settings, model.vocabulary, model.device, selection)
 
     def vocabulary_for(self, settings: RecipeSettings, vocabulary: Vocabulary) -> Vocabulary:
         """With the users, if the recipe keeps a vector for each. No other model holds anyone's id."""

@@ -1,13 +1,15 @@
 """How much popularity goes back into a score, and the rule that sets it. Imports no torch.
 
-score = s + (1 - strength) · log prior(item), where the prior is a time-decayed click share.
+score = s + (1 - strength) · log prior(item), where the prior is a time-decayed click share, or the
+item's own term in a model that learned the click rate from impressions.
 """
 
 from collections.abc import Mapping, Sequence
 
-from .metrics import Hits
+from .evidence import LOGGED
 from .ratios import paired_error
 from .settings import Dial, RecipeSettings
+from .targets import Hits
 
 STRENGTHS = tuple(step / 8 for step in range(9))
 UNTUNED_STRENGTH = 0.5
@@ -21,6 +23,8 @@ def dials_to_try(
     if settings.strength is None:
         return [Dial(None, prior_half_life)]
     strengths = STRENGTHS if settings.strength == "auto" else [settings.strength]
+    if settings.has_own_prior:
+        return [Dial(strength, None) for strength in strengths]
     return [
         Dial(strength, half_life)
         for strength in strengths
@@ -29,17 +33,18 @@ def dials_to_try(
 
 
 def untuned_dial(settings: RecipeSettings) -> Dial:
-    return Dial(UNTUNED_STRENGTH if settings.strength == "auto" else settings.strength, UNTUNED_HALF_LIFE)
+    strength = UNTUNED_STRENGTH if settings.strength == "auto" else settings.strength
+    return Dial(strength, None if settings.has_own_prior else UNTUNED_HALF_LIFE)
 
 
-def choose_dial(tried: Mapping[Dial, Hits], least_logged: float) -> Dial:
-    """The best inverse-popularity hit rate among the dials that keep `least_logged` as their logged one.
+def choose_dial(tried: Mapping[Dial, Hits], rate: str, least_logged: float) -> Dial:
+    """The dial with the best `rate`, among those whose logged hit rate is at least `least_logged`.
 
     Debiasing must earn its place: the mildest strength within one standard error of the best is taken.
     """
-    allowed = {dial: hits.inverse_popularity for dial, hits in tried.items() if hits.logged.value >= least_logged}
+    allowed = {dial: hits[rate] for dial, hits in tried.items() if hits[LOGGED].value >= least_logged}
     if not allowed:
-        return max(tried, key=lambda dial: tried[dial].logged.value)
-    best = max(allowed.values(), key=lambda rate: rate.value)
-    as_good = [dial for dial, rate in allowed.items() if best.value - rate.value <= paired_error(best, rate)]
+        return max(tried, key=lambda dial: tried[dial][LOGGED].value)
+    best = max(allowed.values(), key=lambda one: one.value)
+    as_good = [dial for dial, one in allowed.items() if best.value - one.value <= paired_error(best, one)]
     return min(as_good, key=lambda dial: (dial.strength or 0, -allowed[dial].value))

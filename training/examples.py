@@ -7,15 +7,18 @@ import torch
 
 from .batches import Batch
 from .packing import packed, packed_steps
-from .settings import RecipeSettings
-from .shards import PairShard, Selection, Shard
+from .settings import BatchKind, RecipeSettings
+from .shards import PairShard, Selection, Shard, VisitShard
 from .vocabulary import Vocabulary
+
+SHARDS: dict[str, type[Shard]] = {"pairs": PairShard, "visits": VisitShard}
 
 
 class Examples:
     def __init__(
         self,
         files: Sequence[Path],
+        kind: BatchKind,
         settings: RecipeSettings,
         vocabulary: Vocabulary,
         device: torch.device,
@@ -23,14 +26,18 @@ class Examples:
     ) -> None:
         self.device = device
         self._files, self._source = files, (vocabulary, selection, device)
-        self._kind, self._size, self._length = settings.batch_kind, settings.batch_size, settings.history
+        self._kind, self._size, self._length = kind, settings.batch_size, settings.history
         self._held: tuple[Path, Shard] | None = None
         self._count = 0
         self.steps = 0
         """In one pass."""
         self.counts = torch.zeros(len(vocabulary), dtype=torch.long, device=device)
-        """[M] how often each item is a target, or a side of a pair."""
+        """[M] how often each item is a target, a side of a pair or an impression."""
+        self.clicks = torch.zeros_like(self.counts)
+        """[M] the same, without the impressions that were not clicked."""
         for shard in self.shards():
+            clicked = shard.targets[shard.labels > 0] if isinstance(shard, VisitShard) else shard.learned_items()
+            self.clicks += clicked.bincount(minlength=len(vocabulary))
             self._count += len(shard)
             self.counts += shard.learned_items().bincount(minlength=len(vocabulary))
             if self._kind == "windows":
@@ -48,14 +55,18 @@ class Examples:
         """One pass. Users are dealt to shards by hash, so a shuffled shard is a fair sample of all examples."""
         for place in torch.randperm(len(self._files)).tolist():
             shard = self._load(self._files[place])
+            if not len(shard):
+                continue
             if self._kind == "windows":
                 yield from packed(shard, self._size, self._length)
-            elif len(shard):
+            elif isinstance(shard, VisitShard):
+                yield from shard.shuffled(self._size, self._length)
+            else:
                 batch = shard.with_futures if self._kind == "futures" else shard.batch
                 for rows in torch.randperm(len(shard)).to(self.device).split(self._size):
                     yield batch(rows, self._length)
 
     def _load(self, file: Path) -> Shard:
         if self._held is None or self._held[0] != file:
-            self._held = file, (PairShard if self._kind == "pairs" else Shard).read(file, *self._source)
+            self._held = file, SHARDS.get(self._kind, Shard).read(file, *self._source)
         return self._held[1]

@@ -3,82 +3,128 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from . import metrics
+from . import exposure, metrics
 from .dial import choose_dial, dials_to_try
-from .metrics import Hits, Indices, Targets
+from .evidence import LOGGED, RATES
 from .model import Model
 from .moment import Moment
+from .ratios import Ratio
 from .retrieval import ItemTerms, Ranker
 from .settings import Dial
+from .targets import Hits, Indices, Targets
+from .vocabulary import NONE, positions
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Measured:
-    targets: Targets
-    ranks: Indices  # [N] of each target in its user's list, from 1; 0 for a miss
     lists: Indices  # [U, k]
+    ratios: dict[str, Ratio]
     metrics: dict[str, float]
+    lorenz: list[float]
 
-    @property
-    def hits(self) -> Hits:
-        return Hits.of(self.ranks, self.targets)
+
+@dataclass(frozen=True)
+class Tried:
+    hits: Hits
+    coverage: float
+    gini: float
 
 
 @dataclass(frozen=True)
 class Tuned:
     dial: Dial
-    tried: dict[Dial, Hits]
+    tried: dict[Dial, Tried]
 
 
 @dataclass(frozen=True)
 class Judge:
     """Held-out users, and all that was known before their clicks. Models must use the moment's items."""
 
-    panel: pa.Table  # user_id, history, targets, weights
+    panel: pa.Table  # user_id, history, targets, and their weights under each kind of evidence
     moment: Moment
     k: int
     exclude_seen: bool
 
+    @cached_property
+    def targets(self) -> Targets:
+        return Targets.of(self.panel, self.moment.vocabulary)
+
     def tune(
-        self, models: Mapping[str, Model], fixed: Mapping[str, Dial], popular: Model, keep_logged: float
+        self, models: Mapping[str, Model], fixed: Mapping[str, Dial], popular: Model, evidence: str, keep_logged: float
     ) -> dict[str, Tuned]:
-        """Set the dials that are not `fixed`, keeping a share of the best logged hit rate of any model."""
+        """Set the dials that are not `fixed`. On clicks alone, each keeps a share of any model's best logged rate."""
         priors = self._sweep(popular, [Dial(None, half_life) for half_life in self.moment.half_lives])
-        half_life = max(priors, key=lambda dial: priors[dial].logged.value).half_life
+        for_priors = LOGGED if evidence == "clicks" else RATES[evidence]
+        half_life = max(priors, key=lambda dial: priors[dial].hits[for_priors].value).half_life
         tried = {}
         for name, model in models.items():
             dials = [fixed[name]] if name in fixed else dials_to_try(model.settings, self.moment.half_lives, half_life)
             if len(dials) > 1:
                 log.info("%s: trying %d settings of the dial", name, len(dials))
             tried[name] = self._sweep(model, dials)
-        best_logged = max(hits.logged.value for sweep in [priors, *tried.values()] for hits in sweep.values())
-        return {name: Tuned(choose_dial(sweep, keep_logged * best_logged), sweep) for name, sweep in tried.items()}
+        best_logged = max(one.hits[LOGGED].value for sweep in [priors, *tried.values()] for one in sweep.values())
+        least_logged = keep_logged * best_logged if evidence == "clicks" else 0.0
+        return {
+            name: Tuned(
+                choose_dial({dial: one.hits for dial, one in sweep.items()}, RATES[evidence], least_logged), sweep
+            )
+            for name, sweep in tried.items()
+        }
+
+    def lists(self, model: Model, dial: Dial) -> Indices:
+        ranker, terms = Ranker(model, self.k, self.exclude_seen), ItemTerms.of(model, self.moment, dial)
+        return ranker.rank(self.panel["history"], terms, self.panel["user_id"]).items
 
     def measure(self, model: Model, dial: Dial) -> Measured:
-        ranker, terms = Ranker(model, self.k, self.exclude_seen), ItemTerms.of(model, self.moment, dial)
-        lists = ranker.rank(self.panel["history"], terms, self.panel["user_id"]).items
-        targets = Targets.of(self.panel, self.moment.vocabulary)
-        ranks = targets.ranks(lists)
-        return Measured(
-            targets,
-            ranks,
-            lists,
-            metrics.accuracy(ranks, targets, self.k)
-            | metrics.exposure(lists, self.moment.eligible, self.moment.clicks)
-            | metrics.slices(ranks, targets, self.moment.clicks),
+        lists, targets, clicks, eligible = (
+            self.lists(model, dial),
+            self.targets,
+            self.moment.clicks,
+            self.moment.eligible,
         )
+        ranks, counts = targets.ranks(lists), exposure.list_counts(lists, len(clicks))[eligible]
+        ratios = (
+            metrics.accuracy(ranks, targets, self.k)
+            | metrics.slices(ranks, targets, clicks, pc.list_value_length(self.panel["history"]).to_numpy())
+            | {"average_popularity": exposure.average_popularity(lists, targets, clicks)}
+        )
+        found = (
+            metrics.reported(ratios, targets)
+            | exposure.spread(lists, targets.users, eligible)
+            | exposure.histogram(counts, clicks[eligible])
+            | self.out_of_reach
+        )
+        return Measured(lists, ratios, found, exposure.lorenz(counts))
 
-    def _sweep(self, model: Model, dials: Sequence[Dial]) -> dict[Dial, Hits]:
-        targets = Targets.of(self.panel, self.moment.vocabulary)
+    @cached_property
+    def out_of_reach(self) -> dict[str, float]:
+        """The shares of the events that no list could hit: items not yet eligible, and clicks that repeat."""
+        targets, size = self.targets, len(self.moment.vocabulary) + 1
+        is_new = ~np.append(self.moment.eligible, False)[targets.items]
+        histories = self.panel["history"].combine_chunks()
+        seen = positions(histories.flatten(), self.moment.vocabulary.ids)
+        keys = np.array(pc.list_parent_indices(histories), dtype=np.int64)[seen != NONE] * size + seen[seen != NONE]
+        is_repeat = np.isin(targets.rows * size + targets.items, keys) & ~is_new & self.exclude_seen
+        return {"unreachable_new_share": float(is_new.mean()), "unreachable_repeat_share": float(is_repeat.mean())}
+
+    def _sweep(self, model: Model, dials: Sequence[Dial]) -> dict[Dial, Tried]:
+        targets, eligible = self.targets, self.moment.eligible
         ranks = np.zeros((len(dials), len(targets.items)), dtype=np.int64)
+        counts = np.zeros((len(dials), len(eligible)), dtype=np.int32)
         choices = [ItemTerms.of(model, self.moment, dial) for dial in dials]
         ranker = Ranker(model, self.k, self.exclude_seen)
         for block, place, lists in ranker.sweep(self.panel["history"], choices, self.panel["user_id"]):
             ranks[place, targets.events_of(block)] = targets.ranks(lists.items, block.start)
-        return {dial: Hits.of(row, targets) for dial, row in zip(dials, ranks, strict=True)}
+            np.add.at(counts[place], lists.items[lists.items != NONE], np.int32(1))
+        return {
+            dial: Tried(targets.hits(row), exposure.coverage(listed), exposure.gini(listed))
+            for dial, row, listed in zip(dials, ranks, counts[:, eligible].astype(np.int64), strict=True)
+        }

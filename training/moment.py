@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from .vocabulary import Vocabulary, positions
 # Items that nobody clicked lately share this part of a decayed prior, by their clicks over the whole window.
 LONG_RUN_SHARE = 0.02
 LONG_RUN_CLICKS = 10
+NEW_DAYS = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Moment:
     eligible: NDArray[np.bool_]  # [M]
     clicks: NDArray[np.int64]  # [M]
     decayed: NDArray[np.float64]  # [M, len(HALF_LIVES)]
+    is_new: NDArray[np.bool_]  # [M] lately listed
     has_times: bool = True
 
     @property
@@ -46,6 +48,12 @@ class Moment:
             mass = recent + (LONG_RUN_CLICKS + LONG_RUN_SHARE * math.fsum(recent)) * share
             share = mass / math.fsum(mass)
         return np.asarray(np.log(share), dtype=np.float32)
+
+    def with_new_items_lifted(self, log_prior: NDArray[np.float32]) -> NDArray[np.float32]:
+        """A new item has had no time to gather clicks, so it counts as at least the median clicked one."""
+        if not self.clicks.any():
+            return log_prior
+        return np.where(self.is_new, np.maximum(log_prior, np.median(log_prior[self.clicks > 0])), log_prior)
 
 
 def moment_after(day: date, daily: pa.Table, catalogue: Catalogue | None, pool: pa.Array | None = None) -> Moment:
@@ -71,7 +79,11 @@ def moment_after(day: date, daily: pa.Table, catalogue: Catalogue | None, pool: 
     decayed = np.zeros((len(vocabulary), len(HALF_LIVES)))
     np.add.at(decayed, items, worth * 0.5 ** (hours_ago[:, None] / np.array(HALF_LIVES)))
     clicks = np.bincount(items, daily["clicks"].to_numpy(), len(vocabulary)).astype(np.int64)
-    return Moment(vocabulary, eligible, clicks, decayed)
+    is_new = np.zeros(len(vocabulary), dtype=bool)
+    if catalogue is not None and catalogue.has_start_dates:
+        lately = catalogue.items.filter(pc.field("available_from") > day - timedelta(days=NEW_DAYS))
+        is_new = positions(vocabulary.ids, lately["item_id"].combine_chunks()) >= 0
+    return Moment(vocabulary, eligible, clicks, decayed, is_new)
 
 
 def _listed(day: date, seen: pa.Array, catalogue: Catalogue) -> tuple[Vocabulary, NDArray[np.bool_]]:

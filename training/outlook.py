@@ -9,6 +9,6 @@ from torch import Tensor
 @dataclass(frozen=True)
 class Outlook:
     targets: Tensor  # [M] each item's count among the examples to come
-    clicks: Tensor  # [M] its count in the whole window, of which a catch-up sees only the end
+    clicks: Tensor  # [M] its clicks in the whole window, of which a catch-up may see only the end
     steps: int
     mutual_information: Mapping[tuple[str, str], float] = field(default_factory=dict)  # adjusted, by feature names

@@ -25,8 +25,6 @@ def packed_steps(shard: Shard, batch_size: int, length: int) -> int:
 
 def packed(shard: Shard, batch_size: int, length: int) -> Iterator[Windows]:
     """Every example once. Users come in a new order each time, so the rows cut them in new places."""
-    if not len(shard):
-        return
     device = shard.items.device
     owners = shard.starts.unique_consecutive(return_inverse=True)[1]
     order = torch.randperm(int(owners[-1]) + 1).to(device)[owners].argsort(stable=True)

@@ -81,8 +81,12 @@ class Paired(Part):
     kind: Literal["pairs"]
 
 
+class Shown(Part):
+    kind: Literal["impressions"]
+
+
 Drawn = ByPopularity | Uniform
-Negatives = Annotated[InBatch | Queued | Routed | ByPopularity | Uniform | Paired, Field(discriminator="kind")]
+Negatives = Annotated[InBatch | Queued | Routed | ByPopularity | Uniform | Paired | Shown, Field(discriminator="kind")]
 
 
 class Softmax(Part):
@@ -107,12 +111,19 @@ class Preference(Part):
     momentum: float = Field(default=0.999, ge=0, lt=1)
 
 
-Loss = Annotated[Softmax | Ipw | Binary | Preference, Field(discriminator="kind")]
+class Pointwise(Part):
+    kind: Literal["pointwise"]
+    shrink_terms: float = Field(default=3, ge=0)  # the precisions of normal priors
+    shrink_ids: float = Field(default=100, ge=0)
+
+
+Loss = Annotated[Softmax | Ipw | Binary | Preference | Pointwise, Field(discriminator="kind")]
 
 
 class ItemViews(Part):
     kind: Literal["ssl-rfm", "ssl-cfm"]
     weight: float = Field(default=0.3, ge=0)
+    items: int = Field(default=512, ge=2)  # a step
     dropout: float = Field(default=0.3, ge=0, lt=1)
     temperature: float = Field(default=0.1, gt=0)
     pretrain_epochs: int = Field(default=0, ge=0)

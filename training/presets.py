@@ -2,7 +2,7 @@
 
 from typing import Any
 
-POPULAR = "popular"
+AUTO, POPULAR = "auto", "popular"
 SLOTS = ("encoder", "negatives", "loss")
 
 Entry = dict[str, Any]
@@ -23,11 +23,16 @@ def _on_pairs(**loss: Any) -> Entry:
 
 # What each name changes of PLAIN.
 PRESETS: dict[str, Entry] = {
-    "auto": _CLREC | {"negatives": "queue", "strength": "auto"},
+    AUTO: _CLREC | {"negatives": "queue", "strength": "auto"},
     POPULAR: {},
     "negative-sampling": {"negatives": "uniform", "loss": "binary"},
     "sampled-softmax": {},
-    "sasrec": {"encoder": "transformer", "score": "dot", "budget": 5_000_000},
+    "sasrec": {
+        "encoder": "transformer",
+        "negatives": {"kind": "popularity", "count": 1024},
+        "score": "dot",
+        "budget": 4_000_000,
+    },
     "ipw": {"loss": "ipw"},
     "clrec-batch": _CLREC,
     "clrec-queue": _CLREC | {"negatives": "queue"},

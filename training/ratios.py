@@ -1,13 +1,13 @@
 """A metric as a ratio of sums over users, and paired comparisons of two of them. Imports no torch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 RESAMPLES = 1000
-JACKKNIFE_GROUPS = 20
+JACKKNIFE_GROUPS, JACKKNIFE_T = 20, 2.093  # Student's t at 97.5% with 19 degrees of freedom
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,18 @@ class Ratio:
         return float(self.earned.sum() / self.possible.sum())
 
 
+def intervals(ratios: Sequence[Ratio]) -> list[tuple[float, float]]:
+    """The 95% bootstrap interval of each ratio over the same users. Draws without its events are skipped."""
+    sums = np.stack([part for ratio in ratios for part in (ratio.earned, ratio.possible)], axis=1)
+    rng, users = np.random.default_rng(0), len(sums)
+    totals = np.stack([np.bincount(rng.integers(users, size=users), minlength=users) @ sums for _ in range(RESAMPLES)])
+    draws = [(earned[possible > 0] / possible[possible > 0]) for earned, possible in totals.T.reshape(-1, 2, RESAMPLES)]
+    return [(float(np.percentile(values, 2.5)), float(np.percentile(values, 97.5))) for values in draws]
+
+
 def paired_interval(a: Ratio, b: Ratio, share: float = 1.0) -> tuple[float, float]:
-    """The 95% bootstrap interval of a - share·b, where both were measured on the same users' events."""
-    gap = a.earned - share * b.earned
-    rng = np.random.default_rng(0)
-    draws = (rng.integers(len(gap), size=len(gap)) for _ in range(RESAMPLES))
-    low, high = np.percentile([gap[users].sum() / a.possible[users].sum() for users in draws], [2.5, 97.5])
-    return float(low), float(high)
+    """The interval of a - share·b, where both were measured on the same users' events."""
+    return intervals([Ratio(a.earned - share * b.earned, a.possible)])[0]
 
 
 def paired_error(a: Ratio, b: Ratio) -> float:
@@ -45,5 +50,5 @@ def jackknife_interval(
     groups = min(JACKKNIFE_GROUPS, int(users.max()) + 1)
     value = statistic(np.ones(len(users), dtype=bool))
     spread = np.std([statistic(users % groups != group) for group in range(groups)]) if groups > 1 else 0.0
-    margin = 1.96 * float(spread) * (groups - 1) ** 0.5
+    margin = JACKKNIFE_T * float(spread) * (groups - 1) ** 0.5
     return value - margin, value + margin

@@ -30,11 +30,16 @@ class ItemTerms:
 
     @classmethod
     def of(cls, model: Model, moment: Moment, dial: Dial) -> "ItemTerms":
-        prior = moment.log_prior(dial.half_life)
-        personal = np.zeros_like(prior)
-        if dial.strength is not None:
+        learned = model.network.log_prior() if model.network else None
+        prior = moment.log_prior(dial.half_life) if learned is None else learned.detach().cpu().numpy()
+        if learned is not None:
+            personal = (1 - (dial.strength or 0)) * prior
+        elif dial.strength is None:
+            personal = np.zeros_like(prior)
+        else:
             # A likelihood score holds the window's popularity, which comes out before the prior goes in.
-            personal = (1 - dial.strength) * prior - (1 - model.settings.native_strength) * moment.log_prior(None)
+            native = (1 - model.settings.native_strength) * moment.log_prior(None)
+            personal = (1 - dial.strength) * moment.with_new_items_lifted(prior) - native
         return cls(*(np.where(moment.eligible, term, -np.inf).astype(np.float32) for term in (personal, prior)))
 
 

@@ -16,6 +16,8 @@ IMPORT_PATH = re.compile(r"(?P<module>[^\W\d]\w*(?:\.[^\W\d]\w*)*)[.:](?P<name>[
 TEMPERATURES = {"cosine": 0.1, "dot": 1.0}
 MOST_OWN_NEGATIVES = 512
 
+BatchKind = Literal["clicks", "windows", "futures", "pairs", "visits"]
+
 
 @dataclass(frozen=True)
 class Dial:
@@ -95,6 +97,10 @@ class RecipeSettings(parts.Part):
             yield "`routed` negatives need the encoder `intentions`"
         if negatives.kind == "pairs" and loss.kind != "preference" and not self.is_custom:
             yield "`pairs` need the loss `preference`"
+        if (negatives.kind == "impressions") != (loss.kind == "pointwise"):
+            yield "`impressions` as negatives and the loss `pointwise` go only with each other"
+        if negatives.kind == "impressions" and encoder.kind == "intentions":
+            yield "the encoder `intentions` learns from clicks, not from `impressions`"
         if loss.kind in ("binary", "preference") and not is_drawn and negatives.kind != "pairs":
             yield f"the loss `{loss.kind}` cannot use `{negatives.kind}` negatives, which hold the click itself"
         if isinstance(negatives, parts.Drawn) and not negatives.shared and negatives.count > MOST_OWN_NEGATIVES:
@@ -112,8 +118,8 @@ class RecipeSettings(parts.Part):
                 yield f"the task `{task.kind}` needs `tower: {{features: true}}`"
             if task.kind == "u2u" and (self.encoder.kind == "user-id" or self.history < 2):
                 yield "the task `u2u` needs an encoder that reads a history of at least two clicks"
-            if task.kind == "seq2seq" and (self.encoder.kind != "disentangled" or self.needs_pairs):
-                yield "the task `seq2seq` needs the encoder `disentangled`, and negatives other than `pairs`"
+            if task.kind == "seq2seq" and self.batch_kind != "futures":
+                yield "the task `seq2seq` needs the encoder `disentangled`, and learns from clicks alone"
             if task.kind == "ccl4rec" and not (self.encoder.kind == "pooling" and self.encoder.self_attention):
                 yield "the task `ccl4rec` needs `encoder: {kind: pooling, self_attention: true}`"
 
@@ -130,18 +136,25 @@ class RecipeSettings(parts.Part):
         return self.negatives.kind == "pairs"
 
     @property
-    def batch_kind(self) -> Literal["clicks", "windows", "futures", "pairs"]:
+    def has_own_prior(self) -> bool:
+        """Whether its prior is a learned term for each item's click rate, and not the item's share of clicks."""
+        return self.loss.kind == "pointwise"
+
+    @property
+    def batch_kind(self) -> BatchKind:
         tasks = {task.kind for task in self.active_tasks}
         if self.needs_pairs:
             return "pairs"
-        if "seq2seq" in tasks:
+        if self.negatives.kind == "impressions":
+            return "visits"
+        if "seq2seq" in tasks and self.encoder.kind == "disentangled":
             return "futures"
         return "windows" if self.encoder.kind == "transformer" and "u2u" not in tasks else "clicks"
 
     @property
     def native_strength(self) -> float:
         """How much popularity the loss itself takes out of the score."""
-        if self.recipe == POPULAR:
+        if self.recipe == POPULAR or self.has_own_prior:
             return 0.0
         if self.loss.kind == "softmax":
             return float(self.loss.debias)
@@ -152,13 +165,15 @@ class RecipeSettings(parts.Part):
         """Unless set, as many as the budget pays for: at least two, and on a tiny log no more than on a small one."""
         return self.epochs or max(2, round(self.budget / max(125_000, examples)))
 
-    def unmet_need(self, has_outcomes: bool, features: list[str]) -> str | None:
+    def unmet_need(self, has_outcomes: bool, has_impressions: bool, features: list[str]) -> str | None:
         """Why a log with these columns cannot feed the recipe."""
         if self.needs_pairs and not has_outcomes:
             return (
                 "learns from unclicked impressions or graded ratings, and events.outcome is not set. Set it, or "
                 "declare sampled negatives as a substitute with `negatives: uniform`"
             )
+        if self.batch_kind == "visits" and not has_impressions:
+            return "learns from unclicked impressions, which need events.outcome with `positive`"
         if not features and any(isinstance(task, parts.ItemViews) for task in self.active_tasks):
             return "learns by hiding some of an item's features, and items.features lists none"
         if self.encoder.kind == "intentions" and self.encoder.category not in (None, *features):

@@ -1,6 +1,6 @@
 """A file of users' clicks or pairs, as tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional as F
 
-from .batches import Batch, Futures, Pairs
+from .batches import Batch, Futures, Pairs, Visits
 from .histories import clicks_before
 from .vocabulary import NONE, Vocabulary, positions
 
@@ -88,6 +89,47 @@ class PairShard(Shard):
 
     def batch(self, rows: Tensor, length: int) -> Pairs:
         return Pairs(**vars(super().batch(rows, length)), other=self.others[rows], labels=self.labels[rows])
+
+
+@dataclass(frozen=True)
+class VisitShard(Shard):
+    """Its examples are impressions, a visit after another."""
+
+    visits: Tensor  # [n] each one's, numbered from 0
+    places: Tensor  # [n]
+    labels: Tensor  # [n]
+
+    @classmethod
+    def read(cls, file: Path, vocabulary: Vocabulary, selection: Selection, device: torch.device) -> "VisitShard":
+        table = pq.read_table(file)
+        clicks, owners = _Clicks(table, vocabulary), _owners(table["visits"])
+        visits = pc.list_flatten(table["visits"].combine_chunks())
+        since = visits.field("since").to_numpy()
+        chosen = selection.among(since, clicks.draws[owners])
+        shown, cuts = visits.field("shown").take(chosen), clicks.first_from(owners[chosen], since[chosen])
+        rows, numbers = shown.flatten(), _owners(shown)
+        items = positions(rows.field("item"), vocabulary.ids)
+        columns = (
+            *clicks.examples(owners[chosen][numbers], cuts[numbers], items, selection),
+            numbers,
+            np.array(rows.field("place"), dtype=np.int64),
+            np.array(rows.field("clicked"), dtype=np.float32),
+        )
+        return cls(*(torch.from_numpy(column).to(device) for column in columns))
+
+    def shuffled(self, size: int, length: int) -> Iterator[Visits]:
+        """Visits stay together, so that a history is encoded once for all of its impressions."""
+        device = self.visits.device
+        order = torch.randperm(int(self.visits[-1]) + 1).to(device)[self.visits].argsort(stable=True)
+        is_first = F.pad(self.visits[order].diff() != 0, (1, 0), value=True)
+        is_first[::size] = True
+        counts = (is_first.nonzero()[:, 0] // size).bincount().tolist()
+        for rows, firsts, marks in zip(
+            order.split(size), order[is_first].split(counts), is_first.split(size), strict=True
+        ):
+            begun = self.batch(firsts, length)
+            columns = marks.cumsum(0) - 1, self.places[rows], self.labels[rows]
+            yield Visits(begun.history, self.targets[rows], begun.user, *columns)
 
 
 class _Clicks:

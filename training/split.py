@@ -21,7 +21,7 @@ class SplitFacts(BaseModel):
 
 @dataclass(frozen=True)
 class Split:
-    """Tables: sequences, daily, mutual-information, validation and test; and if they apply, pairs, items and pool."""
+    """Tables: sequences, daily, mutual-information, validation, test, and perhaps pairs, visits, items and pool."""
 
     folder: Path
 
@@ -41,7 +41,7 @@ class Split:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return Corpus.at(*(self.folder / name for name in ("sequences", "pairs", "mutual-information")))
+        return Corpus.at(*(self.folder / name for name in ("sequences", "pairs", "visits", "mutual-information")))
 
     @cached_property
     def moment(self) -> Moment:

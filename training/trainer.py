@@ -33,7 +33,7 @@ def train(model: Model, corpus: Corpus, examples: Examples, referee: Referee | N
         return []
     label, epochs = model.settings.name, model.settings.epochs_over(len(examples))
     log.info("%s: %d passes over %d examples on %s", label, epochs, len(examples), model.device)
-    outlook = Outlook(examples.counts, examples.counts, epochs * examples.steps, corpus.mutual_information)
+    outlook = Outlook(examples.counts, examples.clicks, epochs * examples.steps, corpus.mutual_information)
     _prepare(model.network, outlook)
     for loss, steps in model.network.pretraining():
         _descend(model.network, partial(_ignoring_batch, loss), repeat(None, steps), steps, f"{label}'s pretraining")

@@ -11,9 +11,11 @@ from evenhand.run import Run
 from evenhand.steps import Job, Output
 from evenhand.steps.moments import judged_moment
 from evenhand.training.dial import untuned_dial
+from evenhand.training.exposure import lorenz
 from evenhand.training.judging import Judge, Measured, Tuned
 from evenhand.training.model import default_device
 from evenhand.training.model_files import load_model
+from evenhand.training.moment import Moment
 from evenhand.training.presets import POPULAR
 
 
@@ -26,12 +28,14 @@ def execute(job: Job) -> Output:
     tuned = {name: Tuned(untuned_dial(one), {}) for name, one in settings.items()}
     if incumbent:
         tuned[INCUMBENT] = Tuned(incumbent.dial, {})
-    measured = _judge(run, [name for name, one in trained.items() if one.is_judged], tuned, holdout.is_sufficient)
+    moment = judged_moment(run)
+    measured = _judge(run, moment, [name for name, one in trained.items() if one.is_judged], tuned, holdout)
 
     if holdout.is_sufficient:
-        decision = gate.decide({name: one.hits for name, one in measured.items()}, incumbent is not None, config.gate)
+        rates = {name: one.ratios for name, one in measured.items()}
+        decision = gate.decide(rates, holdout.evidence, incumbent is not None, config.gate)
     else:
-        decision = gate.decide_without_evidence(config.models[0].name, incumbent is not None, holdout.effective_users)
+        decision = gate.decide_without_evidence(config.models[0].name, incumbent is not None, holdout)
     models = {}
     for name, one in settings.items():
         dial = tuned[name].dial
@@ -44,26 +48,37 @@ def execute(job: Job) -> Output:
             tried=[
                 DialPoint(
                     dial=point,
-                    logged_hit_rate=hits.logged.value,
-                    inverse_popularity_hit_rate=hits.inverse_popularity.value,
+                    rates={rate: ratio.value for rate, ratio in tried.hits.items()},
+                    coverage=tried.coverage,
+                    gini=tried.gini,
                 )
-                for point, hits in tuned[name].tried.items()
+                for point, tried in tuned[name].tried.items()
             ],
+            lorenz=measured[name].lorenz if name in measured else [],
         )
-    evidence = "clicks" if holdout.is_sufficient else "none"
-    return Output(Evaluated(evidence=evidence, models=models, winner=decision.winner, reason=decision.reason))
+    return Output(
+        Evaluated(
+            evidence=holdout.evidence if holdout.is_sufficient else "none",
+            lorenz=lorenz(moment.clicks[moment.eligible]),
+            models=models,
+            winner=decision.winner,
+            reason=decision.reason,
+        )
+    )
 
 
-def _judge(run: Run, names: list[str], tuned: dict[str, Tuned], can_tune: bool) -> dict[str, Measured]:
+def _judge(
+    run: Run, moment: Moment, names: list[str], tuned: dict[str, Tuned], holdout: Sequenced
+) -> dict[str, Measured]:
     """Measure the named models, after replacing their entries in `tuned` if the evidence allows."""
     panel = pq.read_table(run.folder("sequences") / "panel", partitioning=None)
     if not len(panel):
         return {}
-    rules = judged_moment(run), run.config.candidates.k, run.config.candidates.exclude_seen
+    rules = moment, run.config.candidates.k, run.config.candidates.exclude_seen
     tuner, judge = (Judge(panel.filter(pc.field("judges") == half), *rules) for half in (False, True))
     models = {name: load_model(run.folder(f"train.{name}") / "judged", default_device()) for name in names}
-    if can_tune:
+    if holdout.is_sufficient:
         popular = next(model for model in models.values() if model.settings.recipe == POPULAR)
         fixed = {name: tuned[name].dial for name in names if name == INCUMBENT}
-        tuned |= tuner.tune(models, fixed, popular, run.config.gate.keep_logged)
+        tuned |= tuner.tune(models, fixed, popular, holdout.evidence, run.config.gate.keep_logged)
     return {name: judge.measure(model, tuned[name].dial) for name, model in models.items() if len(judge.panel)}

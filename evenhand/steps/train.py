@@ -13,6 +13,7 @@ from evenhand.run import Run
 from evenhand.steps import Job, Output
 from evenhand.steps.moments import judged_moment, served_moment
 from evenhand.store import fingerprint, folder_digest
+from evenhand.training.auto import suited
 from evenhand.training.catch_up import catch_up
 from evenhand.training.corpus import Corpus
 from evenhand.training.model import Model, default_device
@@ -55,12 +56,19 @@ def execute(job: Job) -> Output:
 
 def _corpus(run: Run, with_pairs: bool) -> Corpus:
     pairs = run.folder("pairs") / "shards" if with_pairs else None
-    return Corpus.at(run.folder("sequences") / "shards", pairs, run.folder("mutual-information") / "pairs")
+    return Corpus.at(
+        run.folder("sequences") / "shards",
+        pairs,
+        run.folder("sequences") / "visits",
+        run.folder("mutual-information") / "pairs",
+    )
 
 
 def _train_contender(job: Job, name: str) -> Trained:
-    run, settings = job.run, job.run.config.model(name)
-    corpus, holdout_from = _corpus(run, settings.needs_pairs), run.facts("sequences", Sequenced).holdout_from
+    run, holdout = job.run, job.run.facts("sequences", Sequenced)
+    has_features, evidence = bool(run.pin.catalogue and run.pin.catalogue.fields), holdout.evidence
+    settings = suited(run.config.model(name), has_features, evidence if holdout.is_sufficient else None)
+    corpus, holdout_from = _corpus(run, settings.needs_pairs), holdout.holdout_from
 
     def untrained(moment: Moment) -> Model:
         vocabulary = corpus.vocabulary_for(settings, moment.vocabulary)
@@ -84,8 +92,8 @@ def _continue_incumbent(job: Job, incumbent: Version) -> Trained:
     run = job.run
     model = load_model(run.home.path(incumbent.weights), default_device())
     corpus = _corpus(run, run.config.needs_pairs)
-    if model.settings.needs_pairs and not corpus.pairs:
-        log.warning("no listed model needs the pairs that the incumbent learns from, so only its prior catches up")
+    if not corpus.files(model.settings.batch_kind):
+        log.warning("the run has no %s for the incumbent, so only its prior catches up", model.settings.batch_kind)
     is_judged = incumbent.day < run.facts("sequences", Sequenced).holdout_from
     if is_judged:
         save_model(_carried(model, corpus, judged_moment(run)), job.folder / "judged")

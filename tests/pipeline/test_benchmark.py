@@ -96,7 +96,7 @@ def test_unclicked_test_rows_are_no_targets_and_give_the_auc(project):
 
 
 def test_early_stopping_ends_an_overfitting_run_and_keeps_its_best_weights(left_out, tmp_path, caplog):
-    split = write_split(left_out[0].config, tmp_path, None, None, with_pairs=False)
+    split = write_split(left_out[0].config, tmp_path, None, None, [])
     settings = RecipeSettings.model_validate({"recipe": "sampled-softmax", **SMALL, "epochs": 100, "width": 32})
 
     with caplog.at_level("INFO", "evenhand"):

@@ -13,6 +13,7 @@ ENTRIES = {name: {"recipe": name} for name in PRESETS} | {
     "pretrained cfm": {"recipe": "ssl-cfm", "tasks": [{"kind": "ssl-cfm", "pretrain_epochs": 20}]},
     "shared negatives": {"recipe": "negative-sampling", "negatives": {"shared": True}},
     "mp2 on sampled negatives": {"recipe": "mp2", "negatives": "uniform"},
+    "impressions": {"recipe": "clrec-batch", "negatives": "impressions", "loss": "pointwise", "tasks": ["ssl-cfm"]},
     "own": {"recipe": "own_recipe:Hinge", "options": {"margin": 5}},
 }
 

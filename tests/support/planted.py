@@ -37,7 +37,7 @@ def lists(values):
 
 
 def write_shard(file, sequences, first_user=0):
-    """A user's nth click has the time n, and is preferred to two random items."""
+    """A user's nth click has the time n, and is preferred to two random items that were shown with it."""
     rng = np.random.default_rng(0)
     labels = {"preferred_label": True, "other_label": False}
     pairs = [
@@ -54,14 +54,21 @@ def write_shard(file, sequences, first_user=0):
         "items": lists(sequences),
         "times": pa.array([list(range(len(one))) for one in sequences], pa.list_(pa.int64())),
         "pairs": pairs,
+        "visits": [[_visit(*two) for two in zip(one[::2], one[1::2], strict=True)] for one in pairs],
     }
     pq.write_table(pa.table(table), file)
     return file
 
 
+def _visit(first, second):
+    items = first["other"], first["preferred"], second["other"]
+    shown = [{"item": item, "place": place, "clicked": item == first["preferred"]} for place, item in enumerate(items)]
+    return {"since": first["since"], "shown": shown}
+
+
 def corpus_of(folder, sequences=None):
     files = [write_shard(folder / "shard.parquet", sequences or histories())]
-    return Corpus(files, files)
+    return Corpus(files, files, files)
 
 
 def vocabulary_of(items=ITEMS, with_features=False):
@@ -74,7 +81,7 @@ def vocabulary_of(items=ITEMS, with_features=False):
 def moment_of(vocabulary, clicks=None, eligible=None):
     clicks = np.ones(len(vocabulary), int) if clicks is None else np.array(clicks)
     eligible = np.ones(len(vocabulary), bool) if eligible is None else np.array(eligible)
-    return Moment(vocabulary, eligible, clicks, np.outer(clicks, np.ones(len(HALF_LIVES))))
+    return Moment(vocabulary, eligible, clicks, np.outer(clicks, np.ones(len(HALF_LIVES))), np.zeros(len(clicks), bool))
 
 
 def settings_of(recipe, **changes):

@@ -77,7 +77,8 @@ def test_no_known_click_gets_the_priors_list(models, device, name):
 
     empty, unknown, mixed, known = planted.recommend(retriever, [], ["new"], ["t0-1", "new"], ["t0-1"])
 
-    assert empty == unknown == ["t5-9", "t5-8", "t5-7"]
+    prior = model.network.log_prior() if model.settings.has_own_prior else torch.arange(60)
+    assert empty == unknown == [planted.ITEMS[item] for item in prior.topk(3).indices]
     assert mixed == known
 
 

@@ -11,16 +11,16 @@ from evenhand.training.vocabulary import NONE
 SEQUENCES = [one[: 1 + user % 9] for user, one in enumerate(planted.histories(users=40, length=9))]
 
 
-def one_pass(folder, device, recipe, selection, history):
+def one_pass(folder, device, recipe, selection, history, **changes):
     files = [
         planted.write_shard(folder / "a.parquet", [*SEQUENCES[:25], []]),
         planted.write_shard(folder / "b.parquet", SEQUENCES[25:], first_user=26),
         planted.write_shard(folder / "c.parquet", [["t0-0"]], first_user=99),
     ]
     model = Model.untrained(
-        planted.settings_of(recipe, batch_size=16, history=history), planted.vocabulary_of(), device
+        planted.settings_of(recipe, batch_size=16, history=history, **changes), planted.vocabulary_of(), device
     )
-    examples = Corpus(files, files).examples(model, selection)
+    examples = Corpus(files, files, files).examples(model, selection)
     batches = list(examples.shuffled())
     assert len(batches) == examples.steps
     assert len(examples) == sum(len(batch.target) for batch in batches)
@@ -78,3 +78,18 @@ def test_packed_rows_predict_every_click_once_from_its_own_users_clicks(tmp_path
             assert len(seen) >= min(at, history - 1, place % history + 1)
             found[tuple(one), at] += 1
     assert found == Counter((tuple(one), at) for one, at in clicks(since, until))
+
+
+def test_an_impression_comes_with_the_clicks_before_its_visit_and_none_of_the_visits_own(tmp_path, device):
+    batches = one_pass(tmp_path, device, "auto", Selection(1, 4), 2, negatives="impressions", loss="pointwise")
+
+    found = Counter(
+        (history, item)
+        for batch in batches
+        for history, item, place in zip(
+            named(batch.history[batch.visit]), *named(batch.target[None]), batch.places, strict=True
+        )
+        if place == 1
+    )
+    assert found == Counter((tuple(one[:at][-2:]), one[at]) for one, at in clicks(1, 4))
+    assert all(len(batch.history) <= 7 and batch.labels[batch.places == 1].all() for batch in batches)

@@ -67,7 +67,9 @@ def test_an_anchor_always_takes_its_copy_along(monkeypatch):
 
 
 def test_draws_are_distinct_and_uniform_however_skewed_the_clicks():
-    (task,) = network_of(settings_of("ssl-rfm", batch_size=7), counts=[10**6] + [0] * 59).tasks
+    (task,) = network_of(
+        settings_of("ssl-rfm", tasks=[{"kind": "ssl-rfm", "items": 7}]), counts=[10**6] + [0] * 59
+    ).tasks
 
     draws = torch.stack([task.draw(60) for _ in range(6000)])
 

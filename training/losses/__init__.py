@@ -5,10 +5,11 @@ from ..towers import ItemTower
 from ..vocabulary import Vocabulary
 from .binary import Binary
 from .loss import Loss
+from .pointwise import Pointwise
 from .preference import Preference
 from .softmax import Ipw, Softmax
 
-__all__ = ["Loss", "build_loss"]
+__all__ = ["Loss", "Pointwise", "build_loss"]
 
 
 def build_loss(settings: RecipeSettings, vocabulary: Vocabulary, items: ItemTower) -> Loss:
@@ -22,3 +23,5 @@ def build_loss(settings: RecipeSettings, vocabulary: Vocabulary, items: ItemTowe
             return Binary()
         case "preference":
             return Preference(part, ItemTower(settings, vocabulary) if part.point_tower == "own" else items)
+        case "pointwise":
+            return Pointwise(part, len(vocabulary))

@@ -5,7 +5,7 @@ from ..settings import RecipeSettings
 from ..towers import ItemTower
 from .drawn import Drawn
 from .queues import Cached, InBatch, Queued
-from .rivals import Negatives, Paired, Rivals
+from .rivals import Negatives, Paired, Rivals, Shown
 from .routed import Routed
 
 __all__ = ["Negatives", "Rivals", "build_negatives"]
@@ -29,3 +29,5 @@ def build_negatives(settings: RecipeSettings, items: ItemTower, encoder: Encoder
             return Drawn(part, len(items.ids))
         case "pairs":
             return Paired()
+        case "impressions":
+            return Shown()

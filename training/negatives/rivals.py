@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..batches import Batch, Pairs
+from ..batches import Batch, Pairs, Visits
 from ..lookups import places_in_groups
 from ..outlook import Outlook
+from ..tally import Tally
 from ..towers import ItemTower
 
 
@@ -50,6 +51,7 @@ class Rivals:
     pools: tuple[Pool, ...]
     log_proposal: Tensor | None = None  # [M] of drawn negatives. Without it, the pools are clicks and hold the targets
     labels: Tensor | None = None  # [B, 2] of the target and its negatives, where they are not simply 1 and 0
+    places: Tensor | None = None  # [B] of impressions. They have no pools, and one label each
 
 
 class Negatives(nn.Module, ABC):
@@ -69,3 +71,13 @@ class Paired(Negatives):
         return Rivals(
             batch.target, vectors[:, 0], (Pool(other, vectors[:, 1:], torch.ones_like(other)),), None, batch.labels
         )
+
+
+class Shown(Negatives):
+    """What the user was shown and did not click stands in the batch itself."""
+
+    def forward(self, batch: Batch, items: ItemTower) -> Rivals:
+        assert isinstance(batch, Visits)
+        shown = Tally.of(batch.target)
+        vectors = items.scored(shown.items).index_select(0, shown.places)
+        return Rivals(batch.target, vectors, (), None, batch.labels, batch.places)

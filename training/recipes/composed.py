@@ -5,8 +5,8 @@ from functools import partial
 
 from torch import Tensor, nn
 
-from ..batches import Batch
-from ..losses import build_loss
+from ..batches import Batch, Visits
+from ..losses import Pointwise, build_loss
 from ..negatives import build_negatives
 from ..outlook import Outlook
 from ..settings import RecipeSettings
@@ -20,8 +20,18 @@ class Composed(Recipe):
         super().__init__(settings, vocabulary)
         self.negatives = build_negatives(settings, self.items, self.encoder)
         self.objective = build_loss(settings, vocabulary, self.items)
-        self._tasks = [build_task(part, settings, self.items) for part in settings.active_tasks]
+        self._tasks = [build_task(part, self.items) for part in settings.active_tasks]
         self.tasks = nn.ModuleList(self._tasks)
+
+    def scaled(self, encoded: Tensor) -> Tensor:
+        return (
+            super().scaled(encoded) * self.objective.scale()
+            if isinstance(self.objective, Pointwise)
+            else super().scaled(encoded)
+        )
+
+    def log_prior(self) -> Tensor | None:
+        return self.objective.log_prior() if isinstance(self.objective, Pointwise) else None
 
     def prepare(self, outlook: Outlook) -> None:
         super().prepare(outlook)
@@ -36,7 +46,10 @@ class Composed(Recipe):
 
     def loss(self, batch: Batch, progress: Tensor) -> Tensor:
         users, encoders_loss = self.encoder.learn(batch, self.items)
-        loss: Tensor = self.objective(self.scaled(users), self.negatives(batch, self.items)) + encoders_loss
+        scaled = self.scaled(users).index_select(0, batch.visit) if isinstance(batch, Visits) else self.scaled(users)
+        loss: Tensor = self.objective(scaled, self.negatives(batch, self.items)) + encoders_loss
+        if isinstance(self.objective, Pointwise):
+            loss = loss + self.objective.penalty(self.items)
         for task in self._tasks:
             if task.weight:
                 loss = loss + task.weight * task(Encoded(batch, users, self.encoder, self.items), progress)

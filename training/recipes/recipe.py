@@ -39,6 +39,10 @@ class Recipe(nn.Module, ABC):
         """An encoder's vectors as they enter a score."""
         return (F.normalize(encoded, dim=-1) if self.items.is_unit else encoded) / self.settings.temperature
 
+    def log_prior(self) -> Tensor | None:
+        """[M] a learned term for each item, which the dial then uses in place of the item's share of clicks."""
+        return None
+
     def prepare(self, outlook: Outlook) -> None:
         """Called before training, and before a catch-up."""
         self.items.wake(outlook.targets > 0)

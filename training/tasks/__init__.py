@@ -1,7 +1,6 @@
 """Auxiliary tasks: self-supervised losses that are added to a recipe's own."""
 
 from .. import parts
-from ..settings import RecipeSettings
 from ..towers import ItemTower
 from .future_intents import FutureIntents
 from .item_views import ItemViews
@@ -12,10 +11,10 @@ from .user_halves import UserHalves
 __all__ = ["Encoded", "ItemViews", "Task", "build_task"]
 
 
-def build_task(part: parts.Task, settings: RecipeSettings, items: ItemTower) -> Task:
+def build_task(part: parts.Task, items: ItemTower) -> Task:
     match part.kind:
         case "ssl-rfm" | "ssl-cfm":
-            return ItemViews(part, items, settings.batch_size)
+            return ItemViews(part, items)
         case "u2u":
             return UserHalves(part)
         case "seq2seq":

@@ -1,0 +1,59 @@
+"""Learn the click rate from everything that a user was shown.
+
+Comparing a click with the same user's other impressions takes out targeted exposure too, which no
+propensity of the item can.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .. import parts
+from ..negatives import Rivals
+from ..outlook import Outlook
+from ..towers import ItemTower
+from .loss import Loss, own_scores
+
+PLACES = 64
+# Adam moves every parameter at one rate, and a logit's terms have much farther to go than an embedding's entries.
+GAIN = 8.0
+
+
+class Pointwise(Loss):
+    """logit = a · score + c + the item's term + the place's term. The item's term is served as the log prior."""
+
+    keyed_by = {"item_terms": "ids"}
+
+    def __init__(self, part: parts.Pointwise, items: int) -> None:
+        super().__init__()
+        self.part, self.impressions = part, 1
+        self.log_scale = nn.Parameter(torch.zeros(()))
+        self.offset = nn.Parameter(torch.zeros(()))
+        self.item_terms, self.place_terms = nn.Parameter(torch.zeros(items)), nn.Parameter(torch.zeros(PLACES))
+
+    @torch.no_grad()
+    def prepare(self, outlook: Outlook, items: ItemTower) -> None:
+        self.impressions = int(outlook.targets.sum())
+        if not self.offset:
+            clicks = int(outlook.clicks.sum())
+            self.offset.fill_(math.log((clicks + 1) / (max(0, self.impressions - clicks) + 1)) / GAIN)
+
+    def scale(self) -> Tensor:
+        return (GAIN * self.log_scale).exp()
+
+    def log_prior(self) -> Tensor:
+        return GAIN * self.item_terms
+
+    def forward(self, users: Tensor, rivals: Rivals) -> Tensor:
+        assert rivals.labels is not None
+        assert rivals.places is not None
+        places = self.place_terms.gather(0, rivals.places.clamp(0, PLACES - 1))
+        terms = self.log_prior().gather(0, rivals.target) + GAIN * (self.offset + places)
+        loss = F.binary_cross_entropy_with_logits(own_scores(users, rivals.clicked).amax(dim=1) + terms, rivals.labels)
+        return loss + self.part.shrink_terms / 2 * self.log_prior().square().sum() / self.impressions
+
+    def penalty(self, items: ItemTower) -> Tensor:
+        """A normal prior that holds a rarely shown item to what its features say."""
+        return self.part.shrink_ids / 2 * items.ids.square().sum() / self.impressions

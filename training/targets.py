@@ -1,0 +1,67 @@
+"""Held-out clicks, and where lists rank them. Imports no torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from .evidence import LOGGED, RATES
+from .ratios import Ratio
+from .vocabulary import NONE, Vocabulary, positions
+
+Indices = NDArray[np.int64]
+Hits = Mapping[str, Ratio]  # each hit rate, by its name
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The events that each list is judged on, in order of list. A user has one list, or one for each click."""
+
+    rows: Indices  # [N] each event's list. Every list has at least one
+    items: Indices  # [N]; NONE, which no list can hit, for an item that the model does not know
+    weights: Mapping[str, NDArray[np.float64]]  # [N] for each hit rate that any event counts in
+    users: Indices  # [U] each list's user, numbered from 0
+
+    @classmethod
+    def of(cls, panel: pa.Table, vocabulary: Vocabulary) -> "Targets":
+        targets = panel["targets"].combine_chunks()
+        items = positions(targets.flatten(), vocabulary.ids)
+        weights = {LOGGED: np.ones(len(items))}
+        for kind in RATES.keys() & panel.column_names:
+            if (values := np.array(pc.list_flatten(panel[kind]), dtype=np.float64)).any():
+                weights[RATES[kind]] = values
+        users = positions(panel["user_id"], pc.unique(panel["user_id"]))
+        return cls(
+            np.array(pc.list_parent_indices(targets), dtype=np.int64), items, dict(sorted(weights.items())), users
+        )
+
+    def events_of(self, rows: slice) -> slice:
+        return slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
+
+    def ranks(self, lists: Indices, first_row: int = 0) -> Indices:
+        """The rank from 1, or 0 for a miss, of each event of the lists [U, k] that are given."""
+        events = self.events_of(slice(first_row, first_row + len(lists)))
+        items = self.items[events, None]
+        found = (lists[self.rows[events] - first_row] == items) & (items != NONE)
+        return np.where(found.any(axis=1), found.argmax(axis=1) + 1, 0)
+
+    def by_row(self, values: NDArray[np.generic]) -> NDArray[np.float64]:
+        """[U] sums of values [N]."""
+        return np.bincount(self.rows, values.astype(np.float64)).astype(np.float64)
+
+    def mean(self, values: NDArray[np.generic], counted: NDArray[np.generic] | None = None) -> Ratio:
+        """The mean of a value of each list [U], weighted by `counted` [U], as sums by user."""
+        weights = np.ones(len(values)) if counted is None else counted.astype(np.float64)
+        sums = (np.bincount(self.users, part).astype(np.float64) for part in (values.astype(float) * weights, weights))
+        return Ratio(*sums)
+
+    def rate(self, hit: NDArray[np.bool_], weights: NDArray[np.generic]) -> Ratio:
+        """The weighted share of the events that hit [N], as sums by user."""
+        owners, weights = self.users[self.rows], weights.astype(np.float64)
+        return Ratio(*(np.bincount(owners, part).astype(np.float64) for part in (hit * weights, weights)))
+
+    def hits(self, ranks: Indices) -> Hits:
+        return {name: self.rate(ranks > 0, weights) for name, weights in self.weights.items()}
