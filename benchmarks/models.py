@@ -112,7 +112,9 @@ def main() -> None:
 
     lines = [(one, measure) for one in COMPARISONS for measure in one.measures]
     sides = {line: [jobs(line[0], name, line[1]) for name in (line[0].method, line[0].baseline)] for line in lines}
-    done = outcomes((job for pair in sides.values() for side in pair for job in side), args.processes)
+    # The two whose speed is compared run first, side by side.
+    order = sorted(lines, key=lambda line: line[1] != SPEED)
+    done = outcomes((job for line in order for side in sides[line] for job in side), args.processes)
     rows = []
     for (one, measure), (ours, theirs) in sides.items():
         names = [one.method, one.baseline, one.data] if measure == one.measures[0] else ["", "", ""]
