@@ -57,6 +57,7 @@ class Judged(BaseModel):
     recipe: str
     dial: Dial
     strength: float  # as served: the dial's, or the recipe's own
+    has_own_prior: bool
     verdict: Verdict
     metrics: dict[str, float]
     tried: list[DialPoint]

@@ -148,6 +148,10 @@ class Registry:
             ).version
         )
 
+    def attach(self, number: int, file: Path) -> None:
+        """Add a file to the artifacts of a version's run."""
+        self._client.log_artifact(str(self._client.get_model_version(self._name, str(number)).run_id), str(file))
+
     def _experiment(self) -> str:
         with locked(self._home, "mlflow"):
             if experiment := self._client.get_experiment_by_name(self._name):

@@ -8,13 +8,29 @@ from tabulate import tabulate
 from evenhand.config import INCUMBENT
 from evenhand.facts import Evaluated, Promoted, Registered, Sequenced
 from evenhand.run import Run
+from evenhand.training.evidence import LOGGED, RATES
+from evenhand.training.presets import POPULAR
 
-METRICS = {
-    "logged_hit_rate": "logged hits",
-    "inverse_popularity_hit_rate": "inv-pop hits",
-    "ndcg": "NDCG",
-    "coverage": "coverage",
-    "gini": "Gini",
+RATE_HEADINGS = {"random": "random hits", "impressions": "SNIPS", "clicks": "inv-pop hits"}
+SOURCES = {
+    "random": "Clicks on randomly shown items",
+    "impressions": "Clicks, each weighted by how rarely its item was shown,",
+    "clicks": "Clicks alone",
+}
+LIMITS = {
+    "random": (
+        "Random traffic is free of exposure bias, but it measures single clicks, not what a changed list does to "
+        "users over time."
+    ),
+    "impressions": (
+        "The weights correct for how often an item was shown, but not for to whom or where in the list, and an "
+        "item that was never shown earns nothing. Randomly shown traffic (events.random) would be cleaner."
+    ),
+    "clicks": (
+        "Clicks cannot tell earned popularity from exposure, so keeping {budget:.0%} of the logged hit rate is a "
+        "budget (gate.keep_logged), not an estimate. Unclicked impressions (events.outcome) would show more."
+    ),
+    "none": "The dial is not tuned, and any figures here rest on too few users to trust.",
 }
 
 
@@ -25,10 +41,11 @@ class Summary:
     verdict: str
     reason: str
     evidence: str
+    limits: str
 
     def __str__(self) -> str:
         table = tabulate(self.rows, self.header, disable_numparse=True)
-        lines = [f"Verdict: {self.verdict}", f"Reason: {self.reason}", f"Evidence: {self.evidence}"]
+        lines = [f"Verdict: {self.verdict}", f"Reason: {self.reason}", f"Evidence: {self.evidence} {self.limits}"]
         return "\n".join([table, "", *(textwrap.fill(line, 110, break_on_hyphens=False) for line in lines)])
 
 
@@ -38,36 +55,52 @@ def half_life_text(hours: float | None) -> str:
 
 def summarise(run: Run) -> Summary:
     evaluated, versions = run.facts("evaluate", Evaluated), run.facts("register", Registered).versions
+    holdout = run.facts("sequences", Sequenced)
+    metrics = {
+        RATES[holdout.evidence]: RATE_HEADINGS[holdout.evidence],
+        LOGGED: "logged hits",
+        "ndcg": "NDCG",
+        "coverage": "coverage",
+        "gini": "Gini",
+    }
     rows = [
         [
             name if name == judged.recipe else f"{name} ({judged.recipe})",
             str(versions[name].number) if name in versions else "-",
             f"{judged.strength:g}",
             half_life_text(judged.dial.half_life),
-            *(f"{judged.metrics[key]:.4f}" if key in judged.metrics else "-" for key in METRICS),
+            *(f"{judged.metrics[key]:.4f}" if key in judged.metrics else "-" for key in metrics),
             judged.verdict,
         ]
         for name, judged in evaluated.models.items()
     ]
-    outcome = (
-        "The incumbent stays, brought up to date." if evaluated.winner == INCUMBENT else f"{evaluated.winner} wins."
-    )
     return Summary(
-        header=["model", "version", "strength", "half-life", *METRICS.values(), "verdict"],
+        header=["model", "version", "strength", "half-life", *metrics.values(), "verdict"],
         rows=rows,
-        verdict=f"{outcome} {run.facts('promote', Promoted).note}",
+        verdict=f"{_outcome(evaluated)} {run.facts('promote', Promoted).note}",
         reason=evaluated.reason,
-        evidence=_evidence(run, evaluated),
+        evidence=_evidence(run, holdout),
+        limits=LIMITS[evaluated.evidence].format(budget=run.config.gate.keep_logged),
     )
 
 
-def _evidence(run: Run, evaluated: Evaluated) -> str:
-    if evaluated.evidence == "none":
-        return "None. The dial is not tuned, and any figures above rest on too few users to trust."
-    holdout = run.facts("sequences", Sequenced)
-    days = str(run.day) if holdout.holdout_from == run.day else f"{holdout.holdout_from} to {run.day}"
+def _outcome(evaluated: Evaluated) -> str:
+    winner = evaluated.models[evaluated.winner]
+    if evaluated.winner == INCUMBENT:
+        return "The incumbent stays, brought up to date."
+    if winner.recipe == POPULAR:
+        return f"{evaluated.winner} wins, with no personalisation."
+    if winner.has_own_prior:
+        return f"{evaluated.winner} wins, ranking by the click rate that it learned from impressions."
+    return f"{evaluated.winner} wins, with {winner.strength:.0%} of popularity taken out of its scores."
+
+
+def _evidence(run: Run, holdout: Sequenced) -> str:
+    if not holdout.is_sufficient:
+        return "None."
+    days = f"on {run.day}" if holdout.holdout_from == run.day else f"from {holdout.holdout_from} to {run.day}"
+    history = " Each click is judged from the clicks before it, with the weights frozen." * holdout.click_by_click
     return (
-        f"The clicks of {days}, with at least {holdout.effective_users:,.0f} effective users in each half. Clicks "
-        "alone cannot tell earned popularity from exposure, so keeping "
-        f"{run.config.gate.keep_logged:.0%} of the logged hit rate is a budget (gate.keep_logged), not an estimate."
+        f"{SOURCES[holdout.evidence]} {days}, with at least {holdout.effective_users:,.0f} effective users "
+        f"in each half.{history}"
     )

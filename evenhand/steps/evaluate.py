@@ -43,6 +43,7 @@ def execute(job: Job) -> Output:
             recipe=one.recipe,
             dial=dial,
             strength=one.native_strength if dial.strength is None else dial.strength,
+            has_own_prior=one.has_own_prior,
             verdict=decision.verdict_on(name),
             metrics=(measured[name].metrics if name in measured else {}) | trained[name].metrics,
             tried=[

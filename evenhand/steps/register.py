@@ -89,7 +89,7 @@ def _entry(run: Run, name: str, evaluated: Evaluated) -> Entry:
             "strength": judged.strength,
             "half_life_hours": judged.dial.half_life,
             "window_days": run.config.window_days,
-            "holdout_from": run.facts("sequences", Sequenced).holdout_from,
+            **run.facts("sequences", Sequenced).model_dump(include={"holdout_from", "click_by_click"}),
         },
         metrics=judged.metrics,
         curves=trained.curves,

@@ -1,23 +1,19 @@
-"""One self-contained page about the run."""
+"""Write the run's report, and attach it to the MLflow run of each version that the day registered."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import pyarrow.parquet as pq
 
-from evenhand.facts import Evaluated, Sequenced, Validated
+from evenhand.facts import Registered
+from evenhand.registry import open_registry
+from evenhand.report import render
 from evenhand.steps import Job, Output
-from evenhand.summary import half_life_text, summarise
 
 
 def execute(job: Job) -> Output:
-    run = job.run
-    pages = Environment(loader=PackageLoader("evenhand.steps", ""), autoescape=True, undefined=StrictUndefined)
-    pages.filters["half_life"] = half_life_text
-    page = pages.get_template("report.html").render(
-        run=run,
-        summary=summarise(run),
-        models=run.facts("evaluate", Evaluated).models,
-        checks=run.facts("validate", Validated).checks,
-        capped_users=run.facts("sequences", Sequenced).capped_users,
-    )
+    run, page = job.run, job.folder / "report.html"
+    rows = pq.read_table(run.folder("mutual-information") / "pairs", partitioning=None).to_pylist()
     job.folder.mkdir(parents=True)
-    (job.folder / "report.html").write_text(page, encoding="utf-8")
+    page.write_text(render(run, {(row["feature_a"], row["feature_b"]): row["adjusted_mi"] for row in rows}), "utf-8")
+    with open_registry(run.config) as registry:
+        for registration in run.facts("register", Registered).versions.values():
+            registry.attach(registration.number, page)
     return Output()
