@@ -51,7 +51,9 @@ def main() -> None:
         run_day(run)
         evaluated = run.facts("evaluate", Evaluated)
         winner = [evaluated.evidence, evaluated.winner, evaluated.models[evaluated.winner].strength]
-        rows.append([log, regime, seed, *winner, *(share_of_oracle(run.config, one) for one in (None, "sampled-softmax"))])
+        rows.append(
+            [log, regime, seed, *winner, *(share_of_oracle(run.config, one) for one in (None, "sampled-softmax"))]
+        )
         print(*rows[-1], file=sys.stderr)
     header = ["Log", "Regime", "Seed", "Evidence", "Winner", "Strength", "Published", "Sampled softmax"]
     print(tabulate(rows, header, "github", floatfmt=".3f"))

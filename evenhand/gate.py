@@ -7,8 +7,11 @@ from evenhand.config import INCUMBENT, Gate
 from evenhand.facts import Sequenced, Verdict
 from evenhand.spark_jobs.settings import MIN_EFFECTIVE_USERS
 from evenhand.training.evidence import LOGGED, RATES, TITLES
+from evenhand.training.metrics import effective_size
 from evenhand.training.ratios import paired_interval
 from evenhand.training.targets import Hits
+
+FEWEST_USERS = 30  # a bootstrap of fewer is far too sure of itself
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,12 @@ def decide(judged: Mapping[str, Hits], evidence: str, has_incumbent: bool, setti
             INCUMBENT,
             f"{picked}, but every earlier champion has seen part of the holdout, so none can be compared with it.",
         )
+    new, old = judged[contender][rate], judged[INCUMBENT][rate]
+    if effective_size(new.possible) < FEWEST_USERS:
+        return Decision(contender, INCUMBENT, f"{picked}, but too few users have judged it to show anything.")
     if INCUMBENT not in within:
         return Decision(contender, contender, f"{picked}, and the incumbent clearly keeps less.")
 
-    new, old = judged[contender][rate], judged[INCUMBENT][rate]
     wins = paired_interval(new, old, 1 - settings.tolerance)[0] > 0
     low, high = paired_interval(new, old)
     return Decision(

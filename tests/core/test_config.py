@@ -50,6 +50,7 @@ def test_the_least_config_gets_the_documented_defaults(tmp_path, encoding):
         (LEAST + "models: [ssl-cfm]", "`ssl-cfm` learns by hiding some of an item's features, and items.features"),
         (LEAST + "models: [{recipe: multi-clrec, encoder: {category: c}}]", "routes items by `c`, which items.feat"),
         (LEAST.replace(", time: t", ""), "`events.time` is missing"),
+        (LEAST + "evidence: random", "`evidence: random` needs events.random"),
         (LEAST + "timezone: America/NewYork", "write it like `America/New_York`"),
         (LEAST + "window_days: 0", "`window_days`: it should be greater than or equal to 1, not 0"),
         (LEAST + "name: again", "duplicate key"),

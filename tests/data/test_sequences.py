@@ -1,7 +1,7 @@
 import pytest
 from pyspark.sql import functions as F
 
-from evenhand.spark_jobs.holdout import choose_holdout, holdout_panel
+from evenhand.spark_jobs.holdout import Holdout, Panels
 from evenhand.spark_jobs.sequences import cap_clicks, click_sequences, heavy_users
 
 SCHEMA = "user_id string, item_id string, time long"
@@ -9,7 +9,7 @@ SCHEMA = "user_id string, item_id string, time long"
 
 def clicks(frame):
     nothing = F.lit(None).cast("string")
-    return frame.withColumns({"order": nothing, "outcome": nothing, "positive": F.lit(True)})
+    return frame.withColumns({"order": nothing, "outcome": nothing, "positive": F.lit(True), "random": F.lit(False)})
 
 
 def test_tied_clicks_take_an_order_that_is_stable_and_unrelated_to_ids(spark):
@@ -43,6 +43,10 @@ def test_a_robot_keeps_one_click_on_each_of_its_latest_items(spark):
     assert dict(capped.collect()) == {"crowned": 1, "99000": 1, "98000": 1, "x": 7}
 
 
+def panels(events):
+    return Panels(events, click_sequences(events, 1), click_by_click=False)
+
+
 def visits(spark, users_a_day, days):
     """Everyone clicks on day 0, and once more. No two of those clicks share an item, so all weigh the same."""
     users = [(f"u{day}-{user}", day) for day in range(1, days) for user in range(users_a_day)]
@@ -60,7 +64,7 @@ def visits(spark, users_a_day, days):
 def test_the_holdout_grows_until_it_is_sufficient_within_a_quarter_of_the_days(
     spark, users_a_day, days, held_days, is_sufficient
 ):
-    holdout = choose_holdout(visits(spark, users_a_day, days), [100 * day for day in range(days)])
+    holdout = panels(visits(spark, users_a_day, days)).choose([100 * day for day in range(days)], ["clicks"])
 
     assert (holdout.start, holdout.is_sufficient) == (100 * (days - held_days), is_sufficient)
 
@@ -77,6 +81,6 @@ def test_the_panel_has_returning_users_with_nothing_of_the_holdout_in_their_hist
     rows += [("new", "hot", 10), (None, "hot", 11), (None, "hot", 12)]
     events = clicks(spark.createDataFrame(rows, SCHEMA))
 
-    (row,) = holdout_panel(events, click_sequences(events, 1), 10).collect()
+    (row,) = panels(events).panel(Holdout(10, "clicks", 0)).collect()
 
-    assert (row.user_id, row.history, row.targets, row.weights) == ("back", ["a", "b"], ["hot", "rare"], [1 / 5, 1 / 3])
+    assert (row.user_id, row.history, row.targets, row.clicks) == ("back", ["a", "b"], ["hot", "rare"], [1 / 5, 1 / 3])

@@ -103,7 +103,8 @@ def test_early_stopping_ends_an_overfitting_run_and_keeps_its_best_weights(left_
         trial = run_trial(split, settings, Rules(10, True, 0.8), default_device())
 
     checks = [record.args[1:] for record in caplog.records if "validation NDCG" in record.msg]
-    assert (trial.validation_ndcg, trial.epochs) == max(checks) == checks[-4]
+    assert (trial.validation_ndcg, trial.epochs) == checks[-3]
+    assert trial.validation_ndcg > max(checks[-2:])[0]
     assert checks[-1][1] < 100
     clicks = by_user(LOG)
     for row in split.table("validation").to_pylist():

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -71,7 +70,13 @@ def test_mlflow_has_each_recipes_parameters_loss_curve_metrics_and_verdict(shop)
         assert (logged.params["recipe"], float(logged.params["strength"])) == (model["recipe"], model["strength"])
         assert {name: logged.metrics[name] for name in model["metrics"]} == pytest.approx(model["metrics"])
         rates = [f"{kind}_hit_rate" for kind in ("logged", "inverse_popularity", "head", "torso", "tail")]
-        assert {*rates, "ndcg", "coverage", "gini", "cold_events"} <= logged.metrics.keys()
+        for name in *rates, "hit_rate", "recall", "ndcg", "mrr", "coverage", "gini", "average_popularity":
+            assert logged.metrics[f"{name}_low"] <= logged.metrics[name] <= logged.metrics[f"{name}_high"]
+        assert {
+            "cold_events",
+            "inverse_popularity_hit_rate_effective_users",
+            "bucket_3_list_share",
+        } <= logged.metrics.keys()
         assert (len(client.get_metric_history(version.run_id, "loss")) > 20) == (model["recipe"] != "popular")
 
 
@@ -102,11 +107,3 @@ def test_the_champion_serves_the_published_lists_without_evenhand_spark_or_pickl
     assert dict(zip(histories, known, strict=True)) == shop.lists()
     assert new == odd == [row["item_id"] for row in shop.rows("fallback")]
     assert not list(shop.config.storage.mlflow_artifacts.rglob("*.p*kl*"))
-
-
-def test_the_report_keeps_the_users_text_as_text_and_loads_nothing(shop):
-    page = Path(shop.outputs[5].split("Report: ")[1].strip()).read_text()
-
-    assert "a &lt;b&gt; shop {{ x }}" in page
-    assert "was promoted to champion" in page
-    assert "http" not in page

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -107,3 +108,13 @@ def test_eligible_items_follow_the_catalogues_dates(has_start_dates, expected):
     )
 
     assert moment.vocabulary.ids.filter(moment.eligible).to_pylist() == expected
+
+
+def test_the_dial_gives_a_new_item_the_median_prior_and_popular_does_not(tmp_path):
+    model = planted.trained(tmp_path, planted.settings_of("auto", epochs=1))
+    moment = replace(planted.moment_of(model.vocabulary, clicks=range(60)), is_new=np.isin(range(60), [0, 59]))
+
+    terms = retrieval.ItemTerms.of(model, moment, Dial(0, None))
+
+    assert terms.personal.tolist() == pytest.approx([terms.prior[30], *terms.prior[1:]])
+    assert terms.prior.argmin() == 0
