@@ -7,6 +7,14 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 # Quicker to start and on tiny data, though slower on long jobs.
 os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1"
+os.environ["OMP_NUM_THREADS"] = "1"  # threads only wait for each other when test processes share the cores
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one process."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("shop" if "shop" in item.fixturenames else item.path.stem))
 
 
 @pytest.fixture(scope="session")

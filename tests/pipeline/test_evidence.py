@@ -60,7 +60,7 @@ def test_a_session_log_is_judged_click_by_click(project):
     auto, popular = (model["metrics"] for model in run["models"])
     assert run["evidence"] == "clicks"
     assert "judged from the clicks before it" in " ".join(outcome.out.split())
-    assert auto["logged_hit_rate"] > 2 * popular["logged_hit_rate"]
+    assert auto["inverse_popularity_hit_rate"] > 2 * popular["inverse_popularity_hit_rate"]
 
 
 def test_an_item_that_is_listed_but_never_clicked_reaches_the_users_who_would_like_it(project):

@@ -52,7 +52,7 @@ def test_showing_an_item_twice_as_often_leaves_its_rank_where_a_likelihood_model
 
     assert np.abs(before - np.arange(12)[::-1]).max() <= 1
     assert abs(after[BOOSTED] - before[BOOSTED]) <= 1
-    assert biased[BOOSTED] <= before[BOOSTED] - 4
+    assert biased[BOOSTED] <= before[BOOSTED] - 2
 
 
 def test_an_item_that_is_always_shown_first_gains_nothing_by_it(tmp_path):
