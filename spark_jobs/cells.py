@@ -11,6 +11,8 @@ from .settings import TIME_DIRECTIVES
 # From 1973 to 2100, so that an epoch's size tells its unit, and zeros and 9999-12-31 are not events.
 EARLIEST_SECOND, LATEST_SECOND = 10**8, 4_102_444_800
 
+WIDE_DIGITS = "".join(chr(0xFF10 + digit) for digit in range(10))
+
 _EPOCH = r"^(\d{9,19}(\.\d+)?|\d\.\d{7,}[eE]\+?\d{1,2})$"
 _CLOCK = r"\d{4}-\d\d-\d\d([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
 _ZONE = r"(Z|UTC|[+-]\d\d(:?\d\d)?)"
@@ -22,11 +24,13 @@ def identifier(text: Column, missing: Sequence[str]) -> Column:
 
 
 def outcome(text: Column) -> Column:
-    """One spelling for each outcome: `1`, `1.0`, `true` and `YES` all become `1`."""
-    lower = F.lower(text)
+    """One spelling for each outcome: `1`, `1.0`, `1E+00`, `true` and `YES` all become `1`."""
+    lower = F.translate(F.lower(text), WIDE_DIGITS, "0123456789")
+    value = number(lower)
     return (
         F.when(lower.isin("true", "yes"), "1")
         .when(lower.isin("false", "no"), "0")
+        .when(lower.rlike(r"^-?\d[\d.,]*e[+-]?\d+$") & (value % 1 == 0), value.try_cast("long").cast("string"))
         .otherwise(F.regexp_replace(lower, r"^(-?\d+)[.,]0+$", "$1"))
     )
 

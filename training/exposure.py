@@ -50,7 +50,7 @@ def spread(lists: Indices, users: Indices, eligible: NDArray[np.bool_]) -> dict[
     def of_rows(statistic: Callable[[Indices], float], kept: NDArray[np.bool_]) -> float:
         return statistic(list_counts(lists[kept], len(eligible))[eligible])
 
-    found = {}
+    found: dict[str, float] = {}
     for name, statistic in statistics.items():
         low, high = jackknife_interval(partial(of_rows, statistic), users)
         most = float(eligible.sum()) if name == "distinct_items" else 1.0

@@ -73,6 +73,10 @@ def test_ids_stay_text(spark):
 
 
 def test_an_outcome_has_one_meaning_however_it_is_written(spark):
-    expected = dict.fromkeys(["1", "1.0", "true", "TRUE"], "1") | {"False": "0", "4.5": "4.5", "Click": "click"}
+    expected = dict.fromkeys(["1", "1.0", "1.00E+00", "\uff11", "true", "TRUE"], "1") | {
+        "False": "0",
+        "4.5": "4.5",
+        "Click": "click",
+    }
 
     assert read(spark, cells.outcome, expected) == expected
