@@ -75,7 +75,7 @@ class Task:
 
     def settings(self, config: Config) -> Any:
         own = config.model(self.model) if self.model and self.model != INCUMBENT else None
-        return self.step.settings(config), own
+        return self.step.settings(config), own, own and sorted(own.written)
 
 
 def tasks_of(step: Step, config: Config) -> list[Task]:

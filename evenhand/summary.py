@@ -79,7 +79,7 @@ def summarise(run: Run) -> Summary:
         rows=rows,
         verdict=f"{_outcome(evaluated)} {run.facts('promote', Promoted).note}",
         reason=evaluated.reason,
-        evidence=_evidence(run, holdout),
+        evidence="None." if evaluated.evidence == "none" else _evidence(run, holdout),
         limits=LIMITS[evaluated.evidence].format(budget=run.config.gate.keep_logged),
     )
 
@@ -96,8 +96,6 @@ def _outcome(evaluated: Evaluated) -> str:
 
 
 def _evidence(run: Run, holdout: Sequenced) -> str:
-    if not holdout.is_sufficient:
-        return "None."
     days = f"on {run.day}" if holdout.holdout_from == run.day else f"from {holdout.holdout_from} to {run.day}"
     history = " Each click is judged from the clicks before it, with the weights frozen." * holdout.click_by_click
     return (

@@ -16,9 +16,13 @@ def leave_last_out(events: DataFrame) -> tuple[DataFrame, DataFrame]:
         .withColumn("last", F.max(F.when(F.col("positive"), F.col("place"))).over(user))
         .withColumn("cut", F.when(F.count_if("positive").over(user) > 1, F.col("last")))
     )
-    earlier = placed.where(F.col("cut").isNull() | (F.col("place") < F.col("cut"))).select(events.columns)
+    is_held = F.col("place") == F.col("cut")
+    # The impression that led to the held-out click would otherwise be learned as a negative.
+    is_its_impression = ~F.col("positive") & F.max(is_held).over(Window.partitionBy("user_id", "day", "item_id"))
+    is_earlier = F.col("cut").isNull() | ((F.col("place") < F.col("cut")) & ~is_its_impression)
+    earlier = placed.withColumn("is_earlier", is_earlier).where("is_earlier").select(events.columns)
     anonymous = events.where(F.col("user_id").isNull())
-    return earlier.unionByName(anonymous), placed.where(F.col("place") == F.col("cut")).select(events.columns)
+    return earlier.unionByName(anonymous), placed.where(is_held).select(events.columns)
 
 
 def held_out_users(held: DataFrame, sequences: DataFrame) -> DataFrame:

@@ -6,16 +6,30 @@ from pyspark.sql import functions as F
 from .sequences import event_order
 
 ROWS_PER_VISIT = 50
+LONGEST_CLICK_DELAY = 30 * 60 * 10**6  # microseconds
 
 
 def visit_rows(events: DataFrame) -> DataFrame:
-    """Known users' events with `visit` (from 0 each day) and `turn` in it. What was clicked that day is no negative."""
+    """Known users' events with `visit` (from 0 each day) and `turn` in it. What was clicked that day is no negative.
+
+    Where a click is a row of its own, it takes the place of the impression just before it. Left where it is, it
+    would always come late in the visit, and its place would give its label away.
+    """
+    item = Window.partitionBy("user_id", "day", "item_id")
+    before = F.lag(F.struct("time", "order", "position", "positive")).over(item.orderBy("time", "positive", "order"))
+    follows = (
+        F.col("positive") & ~F.col("before.positive") & (F.col("time") - F.col("before.time") <= LONGEST_CLICK_DELAY)
+    )
+    moved = {
+        name: F.when(follows, F.col(f"before.{name}")).otherwise(F.col(name)) for name in ("time", "order", "position")
+    }
     number = F.row_number().over(Window.partitionBy("user_id", "day").orderBy(*event_order(), "outcome")) - 1
     return (
         events.where(F.col("user_id").isNotNull())
         .repartition("user_id")
-        .withColumn("is_liked", F.max("positive").over(Window.partitionBy("user_id", "day", "item_id")))
+        .withColumns({"is_liked": F.max("positive").over(item), "before": before})
         .where(F.col("positive") | ~F.col("is_liked"))
+        .withColumns(moved)
         .withColumn("number", number)
         .withColumns({"visit": F.floor(F.col("number") / ROWS_PER_VISIT), "turn": F.col("number") % ROWS_PER_VISIT})
     )

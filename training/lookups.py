@@ -12,7 +12,7 @@ LENGTH_GROUPS = (3, 8, 20)
 
 def weighted_sums(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """[N, d]: for each of N, the rows [N, W] of table [R, d] added up with weights [N, W]."""
-    if table.is_cuda:
+    if table.is_cuda and (torch.is_grad_enabled() or torch.cuda.is_current_stream_capturing()):  # not in ranking
         return (F.embedding(rows, table) * weights[:, :, None]).sum(dim=1)
     used = weights != 0
     starts = F.pad(used.sum(dim=1).cumsum(0)[:-1], (1, 0))

@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import (
+    Field,
+    JsonValue,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from . import parts
 from .presets import POPULAR, PRESETS, overridden
@@ -47,7 +56,16 @@ class RecipeSettings(parts.Part):
     seed: int = Field(default=0, ge=0, lt=2**32)
     options: dict[str, JsonValue] = {}  # for a recipe of the user's own
 
-    @model_validator(mode="before")
+    _written: dict[str, Any] = PrivateAttr(default_factory=dict)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remembering_the_entry(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        settings = validate(cls._from_preset(value))
+        if isinstance(value, dict):
+            settings._written = {key: one for key, one in value.items() if key != "recipe"}
+        return settings
+
     @classmethod
     def _from_preset(cls, value: Any) -> Any:
         given = {"recipe": value} if isinstance(value, str) else value
@@ -122,6 +140,11 @@ class RecipeSettings(parts.Part):
                 yield "the task `seq2seq` needs the encoder `disentangled`, and learns from clicks alone"
             if task.kind == "ccl4rec" and not (self.encoder.kind == "pooling" and self.encoder.self_attention):
                 yield "the task `ccl4rec` needs `encoder: {kind: pooling, self_attention: true}`"
+
+    @property
+    def written(self) -> dict[str, Any]:
+        """What the entry itself sets, beside its recipe."""
+        return self._written
 
     @property
     def is_custom(self) -> bool:

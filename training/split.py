@@ -49,7 +49,11 @@ class Split:
         facts, daily = SplitFacts.model_validate_json(self.facts_file.read_bytes()), self.table("daily")
         catalogue = pool = None
         if (self.folder / "items").exists():
-            catalogue = Catalogue(self.table("items"), facts.fields, facts.has_start_dates)
+            # Held-out clicks may come from any day, so no item is too new or too old to be ranked.
+            items = self.table("items").select(["item_id", "features"])
+            for name in "available_from", "available_until":
+                items = items.append_column(name, pa.nulls(len(items), pa.date32()))
+            catalogue = Catalogue(items, facts.fields, facts.has_start_dates)
         if (self.folder / "pool").exists():
             pool = self.table("pool")["item_id"].combine_chunks()
         return replace(moment_after(pc.max(daily["day"]).as_py(), daily, catalogue, pool), has_times=facts.has_times)

@@ -1,5 +1,6 @@
 """One optimiser step, with all of its state on the device."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
@@ -31,9 +32,10 @@ class Stepper(Generic[Input]):
         self._done = torch.zeros(1, dtype=torch.long, device=device)
         self._rate = torch.tensor(settings.learning_rate, device=device)
         self._records = device.type == "cuda" and not settings.is_custom
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")  # on the eager steps
         learned = [parameter for parameter in network.parameters() if parameter.requires_grad and parameter.numel()]
         self._optimiser = torch.optim.Adam(
-            learned, self._rate, weight_decay=settings.weight_decay, fused=True, capturable=device.type == "cuda"
+            learned, self._rate, weight_decay=settings.weight_decay, fused=True, capturable=self._records
         )
         for parameter in learned:
             parameter.grad = torch.zeros_like(parameter)  # sparse gradients are added into these

@@ -73,7 +73,7 @@ def run_trial(
     split: Split, settings: RecipeSettings, rules: Rules, device: torch.device, source: bytes | None = None
 ) -> Trial:
     moment, corpus = split.moment, split.corpus
-    settings = suited(settings, bool(moment.vocabulary.fields), "clicks")
+    settings = suited(settings, bool(moment.vocabulary.fields), has_impressions=False)
     judge = Judge(split.table("validation"), moment, rules.k, rules.exclude_seen)
     model = Model.untrained(settings, corpus.vocabulary_for(settings, moment.vocabulary), device, source)
     examples = corpus.examples(model, Selection())

@@ -29,6 +29,8 @@ def execute(job: Job) -> Output:
     if incumbent:
         tuned[INCUMBENT] = Tuned(incumbent.dial, {})
     moment = judged_moment(run)
+    if not moment.eligible.any():  # before the holdout, so every list would be empty
+        holdout = holdout.model_copy(update={"is_sufficient": False, "effective_users": 0})
     measured = _judge(run, moment, [name for name, one in trained.items() if one.is_judged], tuned, holdout)
 
     if holdout.is_sufficient:
@@ -73,7 +75,7 @@ def _judge(
 ) -> dict[str, Measured]:
     """Measure the named models, after replacing their entries in `tuned` if the evidence allows."""
     panel = pq.read_table(run.folder("sequences") / "panel", partitioning=None)
-    if not len(panel):
+    if not len(panel) or not moment.eligible.any():
         return {}
     rules = moment, run.config.candidates.k, run.config.candidates.exclude_seen
     tuner, judge = (Judge(panel.filter(pc.field("judges") == half), *rules) for half in (False, True))

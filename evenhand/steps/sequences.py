@@ -31,10 +31,10 @@ def execute(job: Job) -> Output:
         is_sessions = returning < LEAST_SHARE_WITH_HISTORY and len(days) > 1
         panels = Panels(events, sequences, is_sessions if config.judge == "auto" else config.judge == "next-click")
         holdout = panels.choose(list(days), config.evidence_ladder)
-        if len(days) == 1:  # nothing precedes the holdout, so there are no weights to judge
-            holdout = replace(holdout, effective_users=0)
         panel = panels.panel(holdout)
-        write_sorted(panel.limit(0) if len(days) == 1 else panel, job.folder / "panel", "user_id", "cut")
+        if not any(partition.user_clicks for day, partition in pin.days.items() if day < days[holdout.start]):
+            holdout, panel = replace(holdout, effective_users=0), panel.limit(0)  # there will be no weights to judge
+        write_sorted(panel, job.folder / "panel", "user_id", "cut")
     if heavy:
         log.warning(
             "%d user(s) have more than %d clicks (max_clicks_per_user), and keep one on each of their latest items",

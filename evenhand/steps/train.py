@@ -16,6 +16,7 @@ from evenhand.store import fingerprint, folder_digest
 from evenhand.training.auto import suited
 from evenhand.training.catch_up import catch_up
 from evenhand.training.corpus import Corpus
+from evenhand.training.errors import TrainingError
 from evenhand.training.model import Model, default_device
 from evenhand.training.model_files import load_model, save_model
 from evenhand.training.moment import Moment
@@ -66,8 +67,11 @@ def _corpus(run: Run, with_pairs: bool) -> Corpus:
 
 def _train_contender(job: Job, name: str) -> Trained:
     run, holdout = job.run, job.run.facts("sequences", Sequenced)
-    has_features, evidence = bool(run.pin.catalogue and run.pin.catalogue.fields), holdout.evidence
-    settings = suited(run.config.model(name), has_features, evidence if holdout.is_sufficient else None)
+    pin = run.pin
+    has_unclicked = any(one.events > one.clicks for day, one in pin.days.items() if day < holdout.holdout_from)
+    is_judged_well = holdout.is_sufficient and holdout.evidence != "clicks"
+    uses_impressions = run.config.events.has_impressions and has_unclicked and is_judged_well
+    settings = suited(run.config.model(name), bool(pin.catalogue and pin.catalogue.fields), uses_impressions)
     corpus, holdout_from = _corpus(run, settings.needs_pairs), holdout.holdout_from
 
     def untrained(moment: Moment) -> Model:
@@ -97,7 +101,13 @@ def _continue_incumbent(job: Job, incumbent: Version) -> Trained:
     is_judged = incumbent.day < run.facts("sequences", Sequenced).holdout_from
     if is_judged:
         save_model(_carried(model, corpus, judged_moment(run)), job.folder / "judged")
-    caught_up = _catch_up(job, model, corpus, incumbent.day + ONE_DAY)
+    try:
+        caught_up = _catch_up(job, model, corpus, incumbent.day + ONE_DAY)
+    except TrainingError as error:
+        # Its settings are stored with it, so no change to the config could mend a failure here.
+        log.warning("the incumbent keeps its weights, and only its prior catches up: %s", error)
+        save_model(_carried(model, corpus, served_moment(run)), job.folder / "served")
+        caught_up = Trained(settings=model.settings)
     return caught_up.model_copy(update={"is_judged": is_judged, "incumbent": incumbent})
 
 

@@ -96,10 +96,11 @@ def test_visits_hold_what_was_shown_in_its_logged_place_without_what_was_clicked
         ("u", "a", at(1, 3), 1, 2),
         ("u", "a", at(2), 0, 1),
     ]
+    rows += [("u", "c", at(2, 12.01), 0, 5), ("u", "d", at(2, 12.02), 0, 6), ("u", "c", at(2, 12.1), 1, "")]
     project.write("logs/a.csv", rows, (*HEADER[:4], "slot"))
     sequenced(project.configure({"outcome": SHOWN["outcome"], "position": "slot"}), 2)
 
     (user,) = pq.read_table(Run(project.config, MARCH.date().replace(day=2)).folder("sequences") / "visits").to_pylist()
 
     visits = [[(row["item"], row["place"], row["clicked"]) for row in visit["shown"]] for visit in user["visits"]]
-    assert visits == [[("b", 0, False), ("a", 2, True)], [("a", 1, False)]]
+    assert visits == [[("b", 0, False), ("a", 2, True)], [("a", 1, False), ("c", 5, True), ("d", 6, False)]]

@@ -76,3 +76,18 @@ def test_an_item_that_is_listed_but_never_clicked_reaches_the_users_who_would_li
     reached = [(int(user[1:]) % 6, int(item[1])) for user, items in lists.items() for item in items if item in NEW]
     assert sum(taste == own for taste, own in reached) > max(0.95 * len(reached), 0.3 * 600)
     assert not any("t0-coming" in items for items in lists.values())
+
+
+def test_random_clicks_judge_a_log_without_impressions_and_auto_learns_from_the_clicks(project):
+    project.write("logs/a.csv", [(*row, 1) for row in taste_log([1, 2], users=600)], ("user", "item", "time", "random"))
+
+    project.configure({"random": "random"}, models=[{"recipe": "auto", **ANY_PARTS}]).run(2)
+
+    (run,) = project.status()["runs"]
+    assert (run["evidence"], run["models"][0]["verdict"]) == ("random", "accepted")
+
+
+def test_with_no_known_click_before_the_holdout_there_is_no_evidence(project):
+    project.write("logs/a.csv", [("NA", "t0-0", at(1)), *taste_log([2], users=900)])
+
+    assert "too little evidence" in " ".join(project.run(2).out.split())

@@ -1,7 +1,10 @@
 """Who holds the alias, and whose candidates are published."""
 
+import json
 import socket
+from datetime import date
 
+from evenhand.run import Run
 from projects import SMALL, Project, march, taste_log
 
 
@@ -74,6 +77,9 @@ def test_a_log_of_one_day_gives_a_champion_that_thin_evidence_then_keeps(project
     project.write("logs/a.csv", taste_log([1, 2], users=30))
     project.write("logs/b.csv", [(f"new-{user}", item, time) for user, item, time in taste_log([3], users=30)])
 
+    project.write("items.csv", [(f"t{taste}-{n}", taste) for taste in range(6) for n in range(40)], ("id", "taste"))
+    project.configure(items={"path": "items.csv", "id": "id", "features": ["taste"]})
+
     first, *later = (" ".join(project.run(day).out.split()) for day in (1, 3))
 
     assert "auto wins" in first
@@ -83,3 +89,15 @@ def test_a_log_of_one_day_gives_a_champion_that_thin_evidence_then_keeps(project
     assert [run["evidence"] for run in project.status()["runs"]] == ["none", "none"]
     assert len(project.lists()) == 60
     assert project.rows("mutual-information") == []
+
+
+def test_an_incumbent_whose_catch_up_fails_keeps_its_weights_and_holds_nothing_up(shop_copy):
+    weights = shop_copy.config.storage.path(Run(shop_copy.config, date(2026, 3, 5)).version()[1].weights)
+    description = json.loads((weights / "model.json").read_text())
+    description["settings"]["learning_rate"] = 1e38
+    (weights / "model.json").write_text(json.dumps(description))
+
+    outcome = shop_copy.run(6)
+
+    assert "the incumbent keeps its weights" in outcome.err
+    assert shop_copy.status()["champion"]["date"] == march(6)

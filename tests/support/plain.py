@@ -56,7 +56,15 @@ def impression_pairs(rows):
         days[user, second // 86_400].append((item, second, clicked))
     for (user, _), day in days.items():
         liked = {item for item, _, clicked in day if clicked}
-        day = [row for row in day if row[2] or row[0] not in liked]
+        last, kept = {}, []
+        for item, second, clicked in day:
+            shown, was_clicked = last.get(item, (0, True))
+            last[item] = second, clicked
+            if clicked or item not in liked:
+                kept.append(
+                    (item, shown if clicked and not was_clicked and second - shown <= 1800 else second, clicked)
+                )
+        day = sorted(kept, key=lambda row: row[1])
         for visit in (day[start : start + 50] for start in range(0, len(day), 50)):
             clicks, others = ({item for item, _, clicked in visit if clicked == side} for side in (True, False))
             pairs += [(user, one, other, visit[0][1], visit[-1][1]) for one in clicks for other in others]

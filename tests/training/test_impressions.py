@@ -76,20 +76,24 @@ def test_the_dial_of_such_a_model_scales_its_item_terms_and_ignores_clicks(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("entry", "has_features", "evidence", "negatives", "tasks"),
+    ("entry", "has_features", "has_impressions", "negatives", "tasks"),
     [
-        ({}, False, "clicks", "queue", []),
-        ({}, True, None, "queue", ["ssl-cfm"]),
-        ({}, True, "impressions", "impressions", ["ssl-cfm"]),
-        ({"tasks": ["u2u"]}, False, "random", "impressions", ["u2u"]),
-        ({"negatives": "cached"}, False, "random", "cached", []),
-        ({"recipe": "clrec-queue"}, True, "random", "queue", []),
+        ({}, False, False, "queue", []),
+        ({}, True, False, "queue", ["ssl-cfm"]),
+        ({}, True, True, "impressions", ["ssl-cfm"]),
+        ({"tasks": ["u2u"]}, False, True, "impressions", ["u2u"]),
+        ({"negatives": "queue"}, False, True, "queue", []),
+        ({"recipe": "clrec-queue"}, True, True, "queue", []),
     ],
 )
-def test_auto_suits_itself_to_the_data_and_keeps_what_the_user_set(entry, has_features, evidence, negatives, tasks):
-    settings = RecipeSettings.model_validate({"recipe": "auto", "name": "mine", "strength": 0.3, "width": 8} | entry)
+def test_auto_suits_itself_to_the_data_and_keeps_what_the_user_set(
+    entry, has_features, has_impressions, negatives, tasks
+):
+    settings = RecipeSettings.model_validate(
+        {"recipe": "auto", "name": "mine", "strength": 0.3, "batch_size": 512} | entry
+    )
 
-    found = suited(settings, has_features, evidence)
+    found = suited(settings, has_features, has_impressions)
 
     assert (found.negatives.kind, [task.kind for task in found.tasks]) == (negatives, tasks)
-    assert (found.name, found.strength, found.width) == ("mine", 0.3, 8)
+    assert (found.name, found.strength, found.batch_size) == ("mine", 0.3, 512)

@@ -19,7 +19,7 @@ class ItemViews(Task):
     def __init__(self, part: parts.ItemViews, items: ItemTower) -> None:
         # Pretraining is followed by plain fine-tuning. An incumbent may outlive its catalogue's features.
         super().__init__(part.weight if items.fields and not part.pretrain_epochs else 0)
-        self.part, self.size = part, min(part.items, len(items.ids))
+        self.part, self.size = part, max(1, min(part.items, len(items.ids)))
         self.pretraining_steps = part.pretrain_epochs * -(-len(items.ids) // self.size)
         fields, width = 1 + len(items.fields), items.ids.shape[1]
         self.hidden_id = nn.Parameter(torch.randn(1, width) / width)
