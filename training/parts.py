@@ -40,6 +40,7 @@ class Intentions(Part):
     kind: Literal["intentions"]
     count: int | None = Field(default=None, ge=2)  # None: by the number of categories
     served: int = Field(default=4, ge=1)
+    auxiliary: float = Field(default=0.05, ge=0)  # the weight of the three losses that shape the routing
     category: str | None = None  # None: the first feature, if there is one
 
 
@@ -137,7 +138,7 @@ class UserHalves(Part):
 
 class FutureIntents(Part):
     kind: Literal["seq2seq"]
-    weight: float = Field(default=1, ge=0)
+    weight: float = Field(default=0.1, ge=0)
     share: float = Field(default=0.5, ge=0, le=1)
 
 

@@ -40,7 +40,13 @@ PRESETS: dict[str, Entry] = {
     "multi-clrec": _CLREC | {"encoder": "intentions", "negatives": "routed"},
     "ssl-rfm": _CLREC | {"tasks": ["ssl-rfm"]},
     "ssl-cfm": _CLREC | {"tasks": ["ssl-cfm"]},
-    "seq2seq": _CLREC | {"encoder": "disentangled", "score": "dot", "history": 20, "tasks": ["seq2seq"]},
+    "seq2seq": _CLREC
+    | {
+        "encoder": {"kind": "disentangled", "layers": 1, "dropout": 0.2},
+        "tasks": ["seq2seq"],
+        "history": 20,
+        "budget": 600_000,
+    },
     "u2u": _CLREC | {"tasks": ["u2u"]},
     "ccl4rec": _CLREC | {"encoder": {"kind": "pooling", "self_attention": True}, "tasks": ["ccl4rec"]},
     "mp2": _on_pairs(point_tower="momentum"),

@@ -8,7 +8,7 @@ from planted import START, gradient, network_of, random_batch, settings_of
 
 
 def multi(**changes):
-    return network_of(settings_of("multi-clrec", encoder={"count": 5, "served": 2}, **changes))
+    return network_of(settings_of("multi-clrec", encoder={"count": 5, "served": 2, "auxiliary": 1}, **changes))
 
 
 def test_the_trained_vector_is_the_chosen_intentions_and_the_chooser_still_learns():

@@ -30,7 +30,7 @@ def suited_to(part: parts.Intentions, vocabulary: Vocabulary) -> parts.Intention
 class Intentions(Encoder):
     def __init__(self, part: parts.Intentions, width: int, history: int, temperature: float) -> None:
         super().__init__()
-        self.count = part.count or MOST_INTENTIONS
+        self.count, self.auxiliary = part.count or MOST_INTENTIONS, part.auxiliary
         self.served, self.category, self.temperature = min(part.served, self.count), part.category, temperature
         self.prototypes = nn.Parameter(torch.randn(self.count, width) / width**0.5)
         # Each MLP takes two vectors side by side. The second is learned, so it enters as a bias of the hidden layer.
@@ -52,7 +52,7 @@ class Intentions(Encoder):
         route = log_routing.argmax(dim=1)
         sharp = F.nll_loss(log_routing, route)
         align = F.cross_entropy((vectors * items.scored(batch.target)[:, None]).sum(dim=2) / self.temperature, route)
-        return straight_through[:, None] @ vectors, sharp + align + imbalance(log_routing.exp())
+        return straight_through[:, None] @ vectors, self.auxiliary * (sharp + align + imbalance(log_routing.exp()))
 
     def weighed(self, history: Tensor, items: ItemTower) -> tuple[Tensor, Tensor]:
         """Each intention's unit vector [B, H, d], and how much [B, H] the user has it now."""
