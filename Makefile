@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint install
+.PHONY: demo test test-services lint airflow install
 
 demo: .venv/.installed
 	$(BIN)/evenhand demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-services: .venv/.installed-dev .services/.programs .services/.kubeflow
+	PATH="$(CURDIR)/.services/programs/bin:$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadgroup tests/services
+
+airflow: .venv/.installed-dev
+	$(BIN)/python -m evenhand.dags.local .airflow
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -26,4 +32,16 @@ install: .venv/.installed
 
 .venv/.installed-dev: .venv/.installed
 	$(PIP) --editable '.[airflow,dev]'
+	@touch $@
+
+.services/.programs: tests/services/programs.txt
+	@command -v micromamba >/dev/null || { echo "make test-services installs its servers with micromamba"; exit 1; }
+	micromamba create --quiet --yes --prefix $(CURDIR)/.services/programs --override-channels --channel conda-forge --file $<
+	@touch $@
+
+# kfp cannot share an environment with Airflow's Kubernetes provider. Compiling needs none of evenhand's engines.
+.services/.kubeflow: pyproject.toml tests/services/kubeflow.txt
+	$(PYTHON) -m venv .services/kubeflow
+	.services/kubeflow/bin/pip install --quiet --disable-pip-version-check --requirement tests/services/kubeflow.txt
+	.services/kubeflow/bin/pip install --quiet --disable-pip-version-check --no-deps --editable .
 	@touch $@

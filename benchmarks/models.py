@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from tabulate import tabulate
 from trials import Job, Outcome, outcomes
 
-from evenhand.training.model import default_device
+from evenhand.training.devices import default_device
 from evenhand.training.ratios import Ratio, jackknife_interval, paired_interval
 from evenhand.training.split import Split
 

@@ -1,1 +1,1 @@
-"""Orchestrators' views of the step graph. Wiring only."""
+"""The step graph as an Airflow DAG and as a Kubeflow pipeline. Wiring only."""

@@ -1,69 +1,86 @@
-"""The daily Airflow DAG of one config: a task for each task of the step graph."""
+"""The daily Airflow DAG of one config, built from the step graph."""
 
-import hashlib
-import re
-import subprocess
 import sys
-from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
-from airflow.sdk import DAG, CronDataIntervalTimetable, Param, get_current_context, task
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk import DAG, Asset, CronDataIntervalTimetable, Param, TriggerRule
 
 from evenhand.config import Config, load_config
-from evenhand.days import ONE_DAY, day_at
-from evenhand.graph import Task, all_tasks
+from evenhand.dags.commands import slug
+from evenhand.dags.operators import Approval, Approve, Clean, LocalStep, Publish, Report, StepOperator, WaitForData
+from evenhand.graph import STEPS, Step, tasks_of
 
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-def daily_dag(config_file: str | Path, hour: int = 2, python: str = sys.executable) -> DAG:
-    """Runs each day at `hour` in the config's time zone, for the day before.
+def candidates_asset(name: str) -> Asset:
+    """Updated when a run publishes. Give it as the `schedule` of the DAG that loads the candidates."""
+    return Asset(f"{slug(name)}_candidates")
 
-    Each task is `python -m evenhand step`, so `python` may belong to an environment other than Airflow's.
+
+def daily_dag(config_file: str | Path, python: str = sys.executable, **options: Any) -> DAG:
+    """Starts as each day ends in the config's time zone, and waits for its data. `options` go to the DAG.
+
+    Each step is `python -m evenhand step`, so `python` may belong to an environment other than Airflow's.
     """
     config = load_config(Path(config_file))
-    with DAG(
-        dag_id=f"{_slug(config.name)}_daily",
-        schedule=CronDataIntervalTimetable(f"0 {hour} * * *", config.timezone),
-        start_date=EARLIEST,
-        catchup=False,
-        max_active_runs=1,
-        params={"date": Param(None, type=["null", "string"], format="date", description="The day to process")},
-        default_args={"retries": 2, "retry_delay": timedelta(minutes=5)},
-        tags={"evenhand"},
-    ) as dag:
-        operators = {}
-        for one in all_tasks(config):
-            operators[str(one)] = task(task_id=str(one))(_caller(config, one, python))()
-            for needed in one.needs(config):
-                operators[str(needed)].set_downstream(operators[str(one)])
+    tasks = {
+        "retries": 2,
+        "retry_delay": timedelta(minutes=5),
+        "execution_timeout": timedelta(hours=config.execution.step_timeout_hours),
+    }
+    settings: dict[str, Any] = {
+        "dag_id": f"{slug(config.name)}_daily",
+        # From midnight to midnight, so that a run's interval is its day, and a backfill's last date is included.
+        "schedule": CronDataIntervalTimetable("0 0 * * *", config.timezone),
+        "start_date": EARLIEST,
+        "catchup": False,
+        "max_active_runs": 1,
+        "params": {"date": Param(None, type=["null", "string"], format="date", description="The day to process")},
+        "tags": {"evenhand"},
+        **options,
+        "default_args": tasks | options.get("default_args", {}),
+    }
+    with DAG(**settings) as dag:
+        _wire(config, {"config_path": str(config.file), "python": python})
     return dag
 
 
-def day_to_process(logical_date: datetime | None, run_after: datetime, timezone: str) -> date:
-    """The logical date's day, or yesterday if that day has not ended or a manual run has no logical date."""
-    yesterday = day_at(run_after, timezone) - ONE_DAY
-    return min(day_at(logical_date, timezone), yesterday) if logical_date else yesterday
+def _wire(config: Config, common: dict[str, Any]) -> None:
+    wait = WaitForData(task_id="wait", timeout=timedelta(hours=config.arrival.timeout_hours), **common)
+    steps: dict[str, Any] = {}
+    for step in (step for step in STEPS.values() if step.is_needed(config)):
+        steps[step.name] = _operator(config, step, common)
+        steps[step.name].set_upstream([steps[name] for name in step.needs if name in steps] or wait)
+    publish = Publish(task_id="publish", outlets=[candidates_asset(config.name)], **common)
+    if config.gate.approval:
+        steps["report"] >> Approval(task_id="approval", **common) >> Approve(task_id="approve", **common) >> publish
+        publish.trigger_rule = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS  # nothing may have needed approval
+    steps["promote"] >> publish
+    steps["report"] >> Clean(task_id="clean", **common)
 
 
-def _caller(config: Config, one: Task, python: str) -> Callable[[], None]:
-    # The command is a list built here, out of the reach of a shell and of Airflow's templates.
-    def call_step() -> None:
-        context = get_current_context()
-        run = context["dag_run"]
-        day = context["params"]["date"] or day_to_process(run.logical_date, run.run_after, config.timezone)
-        command = [python, "-m", "evenhand", "step", one.step.name, f"--config={config.file}", f"--date={day}"]
-        status = subprocess.call(command + ([f"--model={one.model}"] if one.model else []))
-        if status:
-            # No retry mends a wrong config.
-            raise (AirflowFailException if status == 2 else RuntimeError)(f"{one} for {day} exited with {status}")
+def _operator(config: Config, step: Step, common: dict[str, Any]) -> Any:
+    """The providers for Spark and Kubernetes are imported only where the config uses them."""
+    execution = config.execution
+    kind: type[StepOperator] = Report if step.name == "report" else LocalStep
+    arguments: dict[str, Any] = {"task_id": step.name, "step": step.name, **common}
+    if step.is_data and (execution.spark.master or execution.spark.connection):
+        from evenhand.dags.spark_operator import SparkStep
 
-    return call_step
+        kind = SparkStep
+    if step.name in execution.training.steps:
+        arguments["pool"] = execution.training.pool
+        arguments |= {"queue": execution.training.queue} if execution.training.queue else {}
+        if execution.kubernetes:
+            from evenhand.dags.pod_operator import PodStep
+            from evenhand.dags.pods import config_in_pod
 
-
-def _slug(name: str) -> str:
-    """The name where Airflow allows it in an id. Otherwise a hash keeps similar names apart."""
-    slug = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII)
-    return slug if slug == name else f"{slug}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+            config_in_pod(config)  # a wrong path should show when the DAG is parsed
+            kind = PodStep
+    if not step.per_model:
+        return kind(**arguments)
+    models = [task.model for task in tasks_of(step, config)]
+    return kind.partial(map_index_template="{{ task.model }}", **arguments).expand(model=models)

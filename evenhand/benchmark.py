@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from evenhand.config import Config
 from evenhand.errors import RunError
+from evenhand.hardware import device_for
 from evenhand.own_recipes import recipe_source
 from evenhand.splitting import write_split
 from evenhand.table_files import ranked_rows, require_table_file, write_tables
-from evenhand.training.model import default_device
 from evenhand.training.retriever import Retriever
 from evenhand.training.trial import Rules, Trial, run_trial
 
@@ -33,7 +33,7 @@ def benchmark(
                 f"{test} has no click by a known user." if test else "No user has two clicks to leave one out."
             )
         rules = Rules(k, config.candidates.exclude_seen, config.gate.keep_logged)
-        trial = run_trial(split, settings, rules, default_device(), source)
+        trial = run_trial(split, settings, rules, device_for(config, "train"), source)
         if out:
             write_tables(_candidates(trial), out)
         return {

@@ -7,18 +7,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evenhand.config import Config
-from evenhand.facts import Version
+from evenhand.errors import RunError
+from evenhand.facts import StoredCandidates, Version
 from evenhand.home import parquet_files
+from evenhand.locks import locked
 from evenhand.registry import open_registry
-from evenhand.store import Manifest, discarding, locked
+from evenhand.store import discarding
 
 log = logging.getLogger(__name__)
 
 USERS_PER_BATCH = 50_000
-
-
-class _Stored(Manifest):
-    folder: str
 
 
 def candidates_of(config: Config, number: int, version: Version) -> Path:
@@ -26,9 +24,9 @@ def candidates_of(config: Config, number: int, version: Version) -> Path:
     home = config.storage
     manifest = home.candidates(version.fingerprint)
     with locked(home, f"candidates-{version.fingerprint}"):
-        stored = _Stored.read(manifest)
+        stored = StoredCandidates.read(manifest)
         if stored is None:
-            stored = _Stored(folder=home.new_folder("candidates", version.day))
+            stored = StoredCandidates(folder=home.new_folder("candidates", version.day))
             with discarding(home.path(stored.folder)):
                 _write(config, number, version, home.path(stored.folder))
             stored.write(manifest, home.path(stored.folder))
@@ -40,6 +38,8 @@ def _write(config: Config, number: int, version: Version, folder: Path) -> None:
         retriever = registry.load(number).get_raw_model()
     folder.mkdir(parents=True)
     fallback = retriever.recommend(pa.array([[]], pa.list_(pa.string())))
+    if not len(fallback["items"][0]):
+        raise RunError(f"Version {number} has no item to offer, so it cannot be published. Is every item blocked?")
     pq.write_table(fallback, folder / "fallback.parquet")
     shards = [pq.ParquetFile(shard) for shard in parquet_files(config.storage.path(version.sequences))]
     done, total = 0, sum(shard.metadata.num_rows for shard in shards)

@@ -4,12 +4,13 @@ import logging
 import shutil
 
 from evenhand.config import Config, Items
+from evenhand.engine import spark_of
 from evenhand.errors import UsageError
 from evenhand.pin import StoredCatalogue
 from evenhand.sources import source_files, source_name
 from evenhand.spark_jobs import conversion
 from evenhand.spark_jobs.catalogue import item_catalogue
-from evenhand.spark_jobs.session import local_session, read_parquet
+from evenhand.spark_jobs.session import read_parquet, write_parquet
 from evenhand.store import content_digest, discarding, fingerprint
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ def take_catalogue(config: Config, items: Items) -> StoredCatalogue:
     text = home.path(folder) / "text"
     with discarding(home.path(folder)):
         text.mkdir(parents=True)
-        spark = local_session()
+        spark = spark_of(config)
         conversion.convert_all(
             spark,
             [conversion.Conversion(file, text / f"{key}.parquet", key, items.columns()) for key, file in files.items()],
@@ -45,7 +46,7 @@ def take_catalogue(config: Config, items: Items) -> StoredCatalogue:
         table = item_catalogue(
             read_parquet(spark, [text], conversion.SCHEMA), items, config.events, config.timezone, names
         )
-        table.write.parquet(str(home.path(f"{folder}/items")))
+        write_parquet(table, home.path(f"{folder}/items"))
         shutil.rmtree(text)
     stored = StoredCatalogue(
         digest=digest,

@@ -3,7 +3,7 @@
 import difflib
 from datetime import date
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
@@ -12,13 +12,16 @@ from ruamel.yaml.error import YAMLError
 
 from evenhand.config_errors import describe
 from evenhand.errors import UsageError
+from evenhand.execution import Execution
 from evenhand.home import Home
+from evenhand.policies import Arrival, Candidates, Gate, Retention
 from evenhand.spark_jobs.settings import CheckSettings, EventColumns, ItemColumns, Settings
 from evenhand.training.evidence import Evidence
 from evenhand.training.presets import POPULAR
-from evenhand.training.settings import RecipeSettings
+from evenhand.training.settings import HALF_LIVES, RecipeSettings
 
 INCUMBENT = "incumbent"
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Events(EventColumns):
@@ -29,31 +32,27 @@ class Items(ItemColumns):
     path: str = Field(min_length=1)
 
 
-class Candidates(Settings):
-    k: int = Field(default=50, ge=1)
-    exclude_seen: bool = True
-
-
-class Gate(Settings):
-    keep_logged: float = Field(default=0.8, ge=0, le=1)
-    tolerance: float = Field(default=0.1, ge=0, lt=1)
-
-
 class Config(Settings):
     name: str = Field(min_length=1, max_length=200)
     home: str = Field(min_length=1)
     timezone: str = "UTC"
     window_days: int = Field(default=28, ge=1, le=36_500)
     exclude_days: tuple[date, ...] = ()
+    quiet_days: tuple[str, ...] = ()
     max_clicks_per_user: int = Field(default=2000, ge=1)
     events: Events
     items: Items | None = None
     checks: CheckSettings = CheckSettings()
     models: tuple[RecipeSettings, ...] = Field(default=("auto", "sampled-softmax"), validate_default=True)
+    warm_start: bool = False
+    cold_start_days: int = Field(default=14, ge=1)
     candidates: Candidates = Candidates()
     evidence: Literal["auto", Evidence] = "auto"
     judge: Literal["auto", "next-day", "next-click"] = "auto"
     gate: Gate = Gate()
+    arrival: Arrival = Arrival()
+    retention: Retention = Retention()
+    execution: Execution = Execution()
 
     _file: Path = PrivateAttr()
 
@@ -73,6 +72,11 @@ class Config(Settings):
             close = difflib.get_close_matches(name, available_timezones(), n=1) or ["Europe/Lisbon"]
             raise ValueError(f"`{name}` is not a time zone; write it like `{close[0]}`") from None
         return name
+
+    @field_validator("quiet_days", mode="before")
+    @classmethod
+    def _as_weekdays_and_dates(cls, days: Any) -> list[str]:
+        return [_quiet_day(str(day)) for day in (days if isinstance(days, list | tuple) else [days])]
 
     @field_validator("models")
     @classmethod
@@ -98,6 +102,36 @@ class Config(Settings):
             need = "events.random" if self.evidence == "random" else "events.outcome with `positive`"
             raise ValueError(f"`evidence: {self.evidence}` needs {need}")
         return self
+
+    @model_validator(mode="after")
+    def _fixes_a_model_that_it_has(self) -> Self:
+        fixed = self.gate.fixed
+        if fixed is None:
+            return self
+        names = [model.name for model in self.models]
+        if fixed.model not in names:
+            raise ValueError(f"`gate.fixed.model` must be one of `models`: {', '.join(names)}")
+        if fixed.strength is None and self.model(fixed.model).strength == "auto":
+            raise ValueError(f"`gate.fixed` needs a `strength`, as that of `{fixed.model}` is otherwise tuned each day")
+        if fixed.strength is not None and self.model(fixed.model).recipe == POPULAR:
+            raise ValueError("`popular` is the prior alone, so `gate.fixed` takes no strength for it")
+        if fixed.half_life_hours not in (None, *HALF_LIVES):
+            raise ValueError(f"`gate.fixed.half_life_hours` must be null or one of {HALF_LIVES}")
+        return self
+
+    @model_validator(mode="after")
+    def _keeps_its_window(self) -> Self:
+        if (self.retention.events_days or self.window_days) < self.window_days:
+            raise ValueError(f"`retention.events_days` must cover the {self.window_days} days that a run reads")
+        return self
+
+    def is_quiet(self, day: date) -> bool:
+        return str(day) in self.quiet_days or WEEKDAYS[day.weekday()] in self.quiet_days
+
+    def reason_to_skip(self, day: date) -> str | None:
+        if day in self.exclude_days:
+            return f"{day} is listed in exclude_days, so it has no run."
+        return f"{day} is one of the quiet_days, so it has no run." if self.is_quiet(day) else None
 
     @property
     def evidence_ladder(self) -> list[Evidence]:
@@ -146,6 +180,15 @@ class Config(Settings):
         if reason := self._refusal(model):
             raise UsageError(f"{reason}.")
         return model
+
+
+def _quiet_day(text: str) -> str:
+    if weekday := next((day for day in WEEKDAYS if text.lower() in (day, day[:3], f"{day}s")), None):
+        return weekday
+    try:
+        return str(date.fromisoformat(text))
+    except ValueError:
+        raise ValueError(f"`{text}` is neither a weekday like `sunday` nor a date like 2026-12-25") from None
 
 
 def load_config(file: Path, needs_times: bool = True) -> Config:

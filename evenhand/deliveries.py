@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evenhand.config import Config
+from evenhand.engine import spark_of
 from evenhand.errors import RunError, UsageError
+from evenhand.forgotten import ForgottenUsers
 from evenhand.ledger import Delivery, Ledger, SourceFile
-from evenhand.sources import source_files, source_name, stamp
+from evenhand.sources import log_files, source_name, stamp
 from evenhand.spark_jobs.conversion import Conversion, convert_all
-from evenhand.spark_jobs.session import local_session
 from evenhand.spark_jobs.settings import column_key
 from evenhand.store import content_digest
 
@@ -18,9 +19,7 @@ log = logging.getLogger(__name__)
 
 def notice_files(config: Config, ledger: Ledger) -> dict[str, Path]:
     """Record what each name now holds. Returns a file for each content that is present."""
-    files = source_files(config, config.events.path)
-    if config.items:
-        files = sorted(set(files) - set(source_files(config, config.items.path)))
+    files = log_files(config)
     if not files and not ledger.deliveries:
         raise UsageError(f"No file with content is at {config.resolve(config.events.path)} (events.path).")
     if not files:
@@ -55,10 +54,10 @@ def receive(config: Config, ledger: Ledger, present: dict[str, Path], folder: st
     """Convert into `folder` each content that is new, or that lacks a column which the config now uses."""
     wanted = config.events.columns()
     keys = {column_key(column) for column in wanted.values()}
-    conversions = []
+    conversions, forgotten = [], ForgottenUsers.of(config.storage).filter(config)
     for digest in present | ledger.standing():
         stored = ledger.deliveries.get(digest)
-        if stored and (stored.withdrawn or keys <= set(stored.columns)):
+        if stored and (stored.withdrawn or not stored.file or keys <= set(stored.columns)):
             continue
         if digest not in present:
             lost = ledger.deliveries[digest]
@@ -68,14 +67,14 @@ def receive(config: Config, ledger: Ledger, present: dict[str, Path], folder: st
             )
         kept = {f"kept {column}": column for column in (stored.columns if stored else []) if column not in keys}
         file = f"{folder}/{digest}.parquet"
-        conversions.append(Conversion(present[digest], config.storage.path(file), digest, wanted | kept))
+        conversions.append(Conversion(present[digest], config.storage.path(file), digest, wanted | kept, forgotten))
         name = source_name(config, present[digest])
         ledger.deliveries[digest] = Delivery(name=name, file=file, columns=sorted(keys | set(kept.values())))
     if not conversions:
         return
     log.info("reading %d file(s)", len(conversions))
     config.storage.path(folder).mkdir(parents=True)
-    convert_all(local_session(), conversions)
+    convert_all(spark_of(config), conversions)
     for conversion in conversions:
         if stamp(conversion.file) != ledger.files[source_name(config, conversion.file)].stamp:
             raise RunError(f"{conversion.file} changed while it was being read. Run again once it is complete.")

@@ -4,12 +4,12 @@ from datetime import date
 from pathlib import Path
 
 from evenhand.config import load_config
+from evenhand.days import ONE_DAY
 from evenhand.errors import UsageError
 from evenhand.run import Run
 from evenhand.simulation import simulate
 
-FIRST_DAY = date(2026, 3, 1)
-RUN_DAYS = date(2026, 3, 7), date(2026, 3, 8)
+DAYS, LAST_DAY = 8, date(2026, 3, 8)
 CONFIG = """\
 name: demo
 home: home
@@ -22,12 +22,13 @@ items:
   path: items.csv
   id: item_id
   features: [category, brand, {name: price, kind: number}]
+arrival: {delay_hours: 0, grace_minutes: 0}  # under Airflow: these files are complete
 """
 
 
-def prepare_demo(folder: Path) -> list[Run]:
+def prepare_demo(folder: Path, last_day: date = LAST_DAY) -> list[Run]:
     """Write the shop's files and a config, and return the runs to make. Overwrites nothing of the user's."""
-    shop = simulate(FIRST_DAY)
+    shop = simulate(last_day - (DAYS - 1) * ONE_DAY, DAYS)
     files = {folder / "evenhand.yaml": CONFIG, folder / "clicks.csv": shop.clicks, folder / "items.csv": shop.items}
     in_the_way = [file for file, text in files.items() if file.exists() and file.read_bytes() != text.encode()]
     if (folder / "home").exists() and not (folder / "evenhand.yaml").exists():
@@ -38,4 +39,4 @@ def prepare_demo(folder: Path) -> list[Run]:
     for file, text in files.items():
         file.write_bytes(text.encode())
     config = load_config(folder / "evenhand.yaml")
-    return [Run(config, day) for day in RUN_DAYS]
+    return [Run(config, day) for day in (last_day - ONE_DAY, last_day)]

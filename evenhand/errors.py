@@ -12,5 +12,10 @@ class RunError(Exception):
     """A step or a check has failed."""
 
 
+class BadDataError(RunError):
+    """The day's data has failed a check."""
+
+
 WRONG_CALL = (UsageError, MissingColumnError)  # exit status 2
 FAILED_RUN = (RunError, DataError, JavaError, TrainingError, OSError)  # exit status 1
+LASTING = (*WRONG_CALL, BadDataError, DataError, TrainingError)  # a retry would fail in the same way

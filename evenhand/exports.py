@@ -9,12 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from evenhand.blocklist import Blocklist
 from evenhand.config import Config
 from evenhand.errors import RunError, UsageError
 from evenhand.facts import Version
 from evenhand.home import parquet_files
+from evenhand.locks import using
+from evenhand.registry_location import registry_exists
 from evenhand.run import Run
-from evenhand.table_files import Tables, ranked_rows, require_table_file, unnest, write_tables
+from evenhand.table_files import Tables, ranked_rows, require_table_file, unnest, without_items, write_tables
 
 USERS_PER_BATCH = 20_000
 
@@ -22,15 +25,20 @@ USERS_PER_BATCH = 20_000
 def export(config: Config, what: str, day: date | None, model: str | None, out: Path) -> int:
     """Returns the number of rows."""
     require_table_file(out)
+    with using(config.storage):
+        return write_tables(_tables(config, what, day, model), out)
+
+
+def _tables(config: Config, what: str, day: date | None, model: str | None) -> Tables:
     if what in OF_A_VERSION:
-        tables = OF_A_VERSION[what](config, *_version(config, day, model))
-    elif model:
+        tables = OF_A_VERSION[what](config, *find_version(config, day, model))
+        # A person may have moved the alias in MLflow, to a version from before an item was blocked.
+        is_published = not day and not model and what != "similar-users"
+        blocked = Blocklist.of(config.storage).items if is_published else []
+        return (without_items(table, blocked) for table in tables) if blocked else tables
+    if model:
         raise UsageError(f"--model does not apply to `{what}`, which is the same for every model.")
-    elif what == "events":
-        tables = _events(config, day)
-    else:
-        tables = OF_A_RUN[what](_run(config, day, what).folder(what))
-    return write_tables(tables, out)
+    return _events(config, day) if what == "events" else OF_A_RUN[what](_run(config, day, what).folder(what))
 
 
 def _run(config: Config, day: date | None, step: str) -> Run:
@@ -43,8 +51,8 @@ def _run(config: Config, day: date | None, step: str) -> Run:
     raise RunError(f"No run has a result of `{step}` yet. Start one with `evenhand run`.")
 
 
-def _version(config: Config, day: date | None, model: str | None) -> tuple[int, Version]:
-    from evenhand.registry import open_registry, registry_exists
+def find_version(config: Config, day: date | None, model: str | None) -> tuple[int, Version]:
+    from evenhand.registry import open_registry
 
     if day or model:
         return _run(config, day, "register").version(model)
@@ -97,7 +105,7 @@ def _ranked(config: Config, number: int, version: Version, file: str) -> Tables:
 
 
 def _similar_users(config: Config, number: int, version: Version) -> Tables:
-    from evenhand.training.model import default_device
+    from evenhand.training.devices import default_device
     from evenhand.training.model_files import load_model
     from evenhand.training.similar_users import similar_users
 

@@ -28,11 +28,27 @@ class Version(Manifest):
     """What a registered version was made from. The registry knows it by `fingerprint`."""
 
     fingerprint: str
+    origin: str  # the fingerprint of the run's own version, which this one may copy with another blocklist
+    blocklist: str  # its digest
     day: date
     recipe: str
     dial: Dial
     weights: str
     sequences: str
+
+
+class StoredCandidates(Manifest):
+    folder: str
+
+
+class Start(BaseModel):
+    """What a model's training begins from."""
+
+    lineage: str  # the fingerprint of its settings and code
+    cold_day: date  # of the run that began from nothing
+    # For a warm start, the earlier run and its served weights.
+    day: date | None = None
+    weights: str | None = None
 
 
 class Trained(BaseModel):
@@ -82,7 +98,14 @@ class Registered(BaseModel):
     winner: str
 
 
+Hold = Literal["pin", "approval", "later day"]
+
+
 class Promoted(BaseModel):
     version: int  # the winner's
-    is_promoted: bool
+    hold: Hold | None  # what kept it from becoming the champion
     note: str
+
+
+class Reported(BaseModel):
+    page: str  # of the winner's run, within MLflow's UI

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from evenhand.config import INCUMBENT, Gate
+from evenhand.config import INCUMBENT
 from evenhand.facts import Sequenced, Verdict
+from evenhand.policies import Fixed, Gate
 from evenhand.spark_jobs.settings import MIN_EFFECTIVE_USERS
 from evenhand.training.evidence import LOGGED, RATES, TITLES
 from evenhand.training.metrics import effective_size
@@ -81,3 +82,8 @@ def decide_without_evidence(first_listed: str, has_incumbent: bool, holdout: Seq
     return Decision(
         first_listed, first_listed, f"{why} With no champion from an earlier day, the first recipe listed is taken."
     )
+
+
+def decide_by_setting(fixed: Fixed) -> Decision:
+    until = f" until {fixed.until}" if fixed.until else ""
+    return Decision(fixed.model, fixed.model, f"gate.fixed names {fixed.model}{until}, so no comparison decides.")

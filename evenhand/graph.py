@@ -48,7 +48,15 @@ STEPS = {
         Step("popularity", ("validate",), lambda config: config.max_clicks_per_user, is_data=True),
         Step("mutual-information", ("validate",), is_data=True),
         Step("train", ("sequences", "pairs", "popularity", "mutual-information"), per_model=True),
-        Step("evaluate", ("train",), lambda config: (config.models[0].name, config.candidates, config.gate)),
+        Step(
+            "evaluate",
+            ("train",),
+            lambda config: (
+                config.models[0].name,
+                config.candidates,
+                config.gate.model_dump(exclude={"approval", "fixed"}),
+            ),
+        ),
         Step("register", ("evaluate",), lambda config: config.name),
         Step("candidates", ("register",)),
         Step("promote", ("candidates",)),

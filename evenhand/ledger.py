@@ -40,7 +40,7 @@ class Delivery(BaseModel):
     """One file's content, whatever names it came under."""
 
     name: str
-    file: str  # its wanted columns as text
+    file: str | None  # its wanted columns as text, until all its events have expired
     columns: list[str]
     withdrawn: bool = False
     derivation: Derivation | None = None
@@ -63,6 +63,8 @@ class Ledger(Manifest):
     deliveries: dict[str, Delivery] = {}  # by content digest
     reading: str = ""  # the fingerprint of the rules that `days` were derived by
     days: dict[date, Partition] = {}
+    recount: list[date] = []  # days that have lost rows to `forget`
+    expired_before: date | None = None
 
     @classmethod
     def of(cls, home: Home) -> "Ledger":

@@ -8,21 +8,21 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from evenhand.config import Config
-from evenhand.errors import RunError, UsageError
+from evenhand.engine import spark_of
+from evenhand.errors import BadDataError, UsageError
 from evenhand.home import Home
 from evenhand.ledger import Derivation, Ledger, Partition, Unreadable
 from evenhand.spark_jobs import conversion, events
-from evenhand.spark_jobs.session import cached, local_session, read_parquet
+from evenhand.spark_jobs.session import cached, read_parquet, write_parquet
 from evenhand.store import fingerprint
 
 log = logging.getLogger(__name__)
 
 LOGIC = 1  # raise it when the same rows would be read as other events
-EVENTS_PER_FILE = 5_000_000
 
 
-def read_events(home: Home, partitions: Iterable[Partition]) -> DataFrame:
-    return read_parquet(local_session(), [home.path(partition.folder) for partition in partitions], events.SCHEMA)
+def read_events(config: Config, partitions: Iterable[Partition]) -> DataFrame:
+    return read_parquet(spark_of(config), [config.storage.path(one.folder) for one in partitions], events.SCHEMA)
 
 
 def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
@@ -34,16 +34,17 @@ def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
     withdrawn = sorted(ledger.deliveries.keys() - standing.keys())
     reading = fingerprint(LOGIC, config.events.model_dump(exclude={"path"}), config.timezone, withdrawn)
     afresh = reading != ledger.reading
-    sources = [digest for digest, delivery in standing.items() if afresh or delivery.derivation is None]
-    earlier = ledger.days
-    ledger.reading, ledger.days = reading, {} if afresh else dict(earlier)
-    if not sources:
+    sources = [digest for digest, one in standing.items() if one.file and (afresh or one.derivation is None)]
+    earlier, recount = ledger.days, set(ledger.recount)
+    ledger.reading, ledger.days, ledger.recount = reading, {} if afresh else dict(earlier), []
+    if not sources and not recount:
         return
     with cached(_parse(config, ledger, sources)) as parsed:
-        touched = _account(config.storage, ledger, sources, parsed, folder)
+        touched = _account(config.storage, ledger, sources, parsed, folder) | recount
         _report_lost_rows(config, ledger, sources, parsed)
-        stored = read_events(config.storage, [ledger.days[day] for day in sorted(touched & ledger.days.keys())])
-        readable = parsed.where(F.col("problem").isNull()).select(stored.columns)
+        stored = read_events(config, [ledger.days.pop(day) for day in sorted(touched & ledger.days.keys())])
+        is_kept = F.col("problem").isNull() & (F.col("day") >= F.lit(ledger.expired_before or date(1970, 1, 1)))
+        readable = parsed.where(is_kept).select(stored.columns)
         with cached(events.distinct_events(readable.unionByName(stored))) as merged:
             changed = []
             for facts in (row.asDict() for row in events.day_facts(merged).collect()):
@@ -56,20 +57,13 @@ def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
             _require_clicks(config, ledger, merged)
             if changed:
                 log.info("writing %d day(s) of events", len(changed))
-                writer = (
-                    merged.where(F.col("day").isin(changed))
-                    .withColumn("date", F.col("day"))
-                    .hint("rebalance", "date")
-                    .write
-                )
-                writer.option("maxRecordsPerFile", EVENTS_PER_FILE).partitionBy("date").parquet(
-                    str(config.storage.path(f"{folder}/days"))
-                )
+                days = merged.where(F.col("day").isin(changed)).withColumn("date", F.col("day"))
+                write_parquet(days.hint("rebalance", "date"), config.storage.path(f"{folder}/days"), by="date")
 
 
 def _parse(config: Config, ledger: Ledger, sources: Iterable[str]) -> DataFrame:
-    files = [config.storage.path(ledger.deliveries[digest].file) for digest in sources]
-    return events.parse_rows(read_parquet(local_session(), files, conversion.SCHEMA), config.events, config.timezone)
+    files = [config.storage.path(file) for digest in sources if (file := ledger.deliveries[digest].file)]
+    return events.parse_rows(read_parquet(spark_of(config), files, conversion.SCHEMA), config.events, config.timezone)
 
 
 def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, folder: str) -> set[date]:
@@ -83,19 +77,21 @@ def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, 
             derivation.unreadable.append(
                 Unreadable(problem=row.problem, day=row.day, rows=row.rows, example=row.example)
             )
-            derivation.unreadable_folder = f"{folder}/unreadable"
+            derivation.unreadable_folder = f"{folder}/unreadable/source={row.source}"
     names = {digest: ledger.deliveries[digest].name for digest, one in derivations.items() if one.unreadable}
     for digest, name in names.items():
         groups = derivations[digest].unreadable
         if runaway := next((group for group in groups if group.problem == events.RUNS_ON), None):
-            raise RunError(f"{name}: {runaway.problem}, in {runaway.example!r}.")
+            raise BadDataError(f"{name}: {runaway.problem}, in {runaway.example!r}.")
         if not derivations[digest].rows:
-            raise RunError(f"{name} has no readable row: {groups[0].problem}. For example: {groups[0].example!r}.")
+            raise BadDataError(f"{name} has no readable row: {groups[0].problem}. For example: {groups[0].example!r}.")
         log.info("%s: %d unreadable row(s) set aside; %s", name, sum(group.rows for group in groups), groups[0].problem)
     if names:
-        files = local_session().createDataFrame(list(names.items()), "source string, file string")
+        files = parsed.sparkSession.createDataFrame(list(names.items()), "source string, file string")
         unreadable = parsed.where(F.col("problem").isNotNull()).join(files, "source", "inner")
-        unreadable.select("file", "problem", "line").write.parquet(str(home.path(f"{folder}/unreadable")))
+        write_parquet(
+            unreadable.select("source", "file", "problem", "line"), home.path(f"{folder}/unreadable"), by="source"
+        )
     for digest, derivation in derivations.items():
         ledger.deliveries[digest].derivation = derivation
     return {day for derivation in derivations.values() for day in derivation.rows}

@@ -1,7 +1,5 @@
 """The MLflow tracking store and model registry, as one home uses them."""
 
-import logging
-import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,24 +7,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import quote
 
 import mlflow
+import pandas as pd
 from mlflow import MlflowClient, MlflowException
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, ViewType
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.pyfunc import PyFuncModel
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from evenhand.config import Config
 from evenhand.errors import RunError, UsageError
 from evenhand.facts import Version
-from evenhand.home import Home
-from evenhand.store import home_id, locked, replacing
+from evenhand.locks import locked
+from evenhand.registry_location import ALIAS, FINGERPRINT_TAG, HOME_TAG, tracking_uri
+from evenhand.store import home_id
 
-log = logging.getLogger(__name__)
-
-ALIAS = "champion"
-HOME_TAG, FINGERPRINT_TAG = "evenhand_home", "evenhand_fingerprint"
+MOST_RUNS = 50_000  # that MLflow returns from one search
 
 
 @dataclass(frozen=True)
@@ -43,35 +41,11 @@ class Entry:
 
 @contextmanager
 def open_registry(config: Config) -> Iterator["Registry"]:
-    """MLFLOW_TRACKING_URI if it is set, else a database in `home`. MLflow's errors become RunErrors."""
+    """MLflow's errors become RunErrors."""
     try:
-        yield Registry(config, os.environ.get("MLFLOW_TRACKING_URI") or _local_database(config.storage))
+        yield Registry(config, tracking_uri(config.storage))
     except MlflowException as error:
         raise RunError(f"MLflow failed: {error.message}") from error
-
-
-def registry_exists(config: Config) -> bool:
-    return bool(os.environ.get("MLFLOW_TRACKING_URI")) or config.storage.mlflow_database.exists()
-
-
-def _local_database(home: Home) -> str:
-    with locked(home, "mlflow"):
-        if not home.mlflow_database.exists():
-            log.info("creating the MLflow database")
-            # MLflow cannot open a database whose first migration was interrupted.
-            with replacing(home.mlflow_database) as draft:
-                _create_database(draft, home.mlflow_artifacts)
-    return _sqlite_uri(home.mlflow_database)
-
-
-def _create_database(file: Path, artifacts: Path) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    SqlAlchemyStore(_sqlite_uri(file), artifacts.as_uri()).engine.dispose()
-
-
-def _sqlite_uri(file: Path) -> str:
-    return f"sqlite:///{quote(str(file))}"
 
 
 class Registry:
@@ -108,14 +82,31 @@ class Registry:
         model = self._model()
         if model is None or ALIAS not in model.aliases:
             return None
-        found = self._client.get_model_version(self._name, model.aliases[ALIAS])
+        return int(model.aliases[ALIAS]), self.version(int(model.aliases[ALIAS]))
+
+    def version(self, number: int) -> Version:
+        found = self._found(number)
         version = Version.read(self._home.version(found.tags.get(FINGERPRINT_TAG, "")))
         if version is None:
             raise RunError(
-                f"The `{ALIAS}` alias of `{self._name}` is on version {found.version}, which evenhand did not "
-                "register from this home. Move it to one that it did."
+                f"Version {number} of `{self._name}` was not registered from this home, so it has no candidates. "
+                f"The `{ALIAS}` alias must be on one that was."
             )
-        return int(found.version), version
+        return version
+
+    def _found(self, number: int) -> ModelVersion:
+        try:
+            return self._client.get_model_version(self._name, str(number))
+        except MlflowException as error:
+            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                raise UsageError(f"`{self._name}` has no version {number}. `evenhand status` lists them.") from error
+            raise
+
+    def aliased(self) -> list[str]:
+        """The fingerprints of the versions that hold any alias, a person's own included."""
+        model = self._model()
+        numbers = model.aliases.values() if model else []
+        return [self._found(int(number)).tags.get(FINGERPRINT_TAG, "") for number in numbers]
 
     def make_champion(self, number: int) -> None:
         self._client.set_registered_model_alias(self._name, ALIAS, str(number))
@@ -132,6 +123,7 @@ class Registry:
         """Log a run with the packaged model, then register it. The version comes last, so it is never partial."""
         experiment = self._experiment()
         for interrupted in self._client.search_runs([experiment], self._made_from(fingerprint)):
+            self._artifacts(interrupted.info.artifact_uri).delete_artifacts("model")
             self._client.delete_run(interrupted.info.run_id)
         tags = {**entry.tags, FINGERPRINT_TAG: fingerprint, HOME_TAG: home_id(self._home)}
         run = self._client.create_run(experiment, tags=tags, run_name=entry.name).info
@@ -150,7 +142,35 @@ class Registry:
 
     def attach(self, number: int, file: Path) -> None:
         """Add a file to the artifacts of a version's run."""
-        self._client.log_artifact(str(self._client.get_model_version(self._name, str(number)).run_id), str(file))
+        self._client.log_artifact(str(self._found(number).run_id), str(file))
+
+    def entry(self, number: int) -> Entry:
+        found = self._found(number)
+        run = self._client.get_run(str(found.run_id))
+        return Entry(run.info.run_name, found.description or "", found.tags, run.data.params, run.data.metrics, {})
+
+    def page_of(self, number: int) -> str:
+        """The address of a version's run within MLflow's UI."""
+        run = self._client.get_run(str(self._found(number).run_id)).info
+        return f"#/experiments/{run.experiment_id}/runs/{run.run_id}"
+
+    def remove(self, fingerprint: str) -> None:
+        """Delete a version and its files. Its run keeps the settings, metrics and report."""
+        if number := self.find(fingerprint):
+            self._client.delete_model_version(self._name, str(number))
+        for artifacts in self.artifacts_where(self._made_from(fingerprint)):
+            artifacts.delete_artifacts("model")
+
+    def artifacts_where(self, condition: str) -> Iterator[ArtifactRepository]:
+        """Of this home's runs that meet a condition in MLflow's search syntax, deleted ones too."""
+        experiment = self._client.get_experiment_by_name(self._name)
+        if experiment:
+            condition += f" AND tags.{HOME_TAG} = '{home_id(self._home)}'"
+            for run in self._client.search_runs([experiment.experiment_id], condition, ViewType.ALL, MOST_RUNS):
+                yield self._artifacts(run.info.artifact_uri)
+
+    def _artifacts(self, uri: str) -> ArtifactRepository:
+        return get_artifact_repository(uri, tracking_uri=self._uri)
 
     def _experiment(self) -> str:
         with locked(self._home, "mlflow"):
@@ -162,9 +182,19 @@ class Registry:
                 self._name, self._home.mlflow_artifacts.as_uri() if is_database else None
             )
 
-    def load(self, number: int) -> PyFuncModel:
+    def download(self, number: int, scratch: Path) -> Path:
         source = self._client.get_model_version_download_uri(self._name, str(number))
+        return Path(mlflow.artifacts.download_artifacts(source, dst_path=str(scratch), tracking_uri=self._uri))
+
+    def load(self, number: int) -> PyFuncModel:
         with TemporaryDirectory() as scratch:
-            folder = mlflow.artifacts.download_artifacts(source, dst_path=scratch, tracking_uri=self._uri)
-            model: PyFuncModel = mlflow.pyfunc.load_model(folder, suppress_warnings=True)
+            folder = self.download(number, Path(scratch))
+            model: PyFuncModel = mlflow.pyfunc.load_model(str(folder), suppress_warnings=True)
         return model
+
+    def require_answer(self, number: int, *history: str) -> None:
+        """MLflow registers a model that cannot load as readily as one that can."""
+        request = pd.DataFrame({"history": [[], list(history)]})
+        answer = pd.DataFrame(self.load(number).predict(request))
+        if len(answer) != len(request) or not answer["items"][0]:
+            raise RunError(f"Version {number} loads, but gives no items. Is every item blocked?")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -30,6 +30,14 @@ class Result(Manifest):
 class Failure(Manifest):
     task: str
     message: str
+    is_lasting: bool  # a retry would fail in the same way
+
+
+class Closure(Manifest):
+    """Stands for a run that has no results."""
+
+    state: Literal["skipped", "expired"]
+    summary: dict[str, Any] = {}  # what `status` last said of it
 
 
 @dataclass(frozen=True)
@@ -47,10 +55,35 @@ class Run:
     def result(self, task: str) -> Result:
         result = self.stored(task)
         if result is None:
-            raise RunError(
-                f"The run for {self.day} has no result of `{task}`. Make it with `evenhand run --date {self.day}`."
-            )
+            lack = f"is {self.closure.state}" if self.closure else f"has no result of `{task}`"
+            raise RunError(f"The run for {self.day} {lack}. Make it with `evenhand run --date {self.day}`.")
         return result
+
+    def results(self) -> list[Result]:
+        return Result.read_all(self.home.results(self.day))
+
+    def failures(self) -> list[Failure]:
+        return Failure.read_all(self.home.failures(self.day))
+
+    @property
+    def closure(self) -> Closure | None:
+        return Closure.read(self.home.closure(self.day))
+
+    def close(self, closure: Closure) -> None:
+        closure.write(self.home.closure(self.day))
+        self._drop_manifests()
+
+    def reopen(self) -> None:
+        """Forget how the last attempt ended."""
+        if self.closure:
+            self._drop_manifests()  # in case `close` was killed
+            self.home.closure(self.day).unlink()
+        for file in self.home.failures(self.day):
+            file.unlink(missing_ok=True)
+
+    def _drop_manifests(self) -> None:
+        for file in *self.home.results(self.day), *self.home.failures(self.day):
+            file.unlink(missing_ok=True)
 
     def facts(self, task: str, kind: type[Facts]) -> Facts:
         return kind.model_validate(self.result(task).facts)

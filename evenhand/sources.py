@@ -4,6 +4,7 @@ import glob
 from pathlib import Path
 
 from evenhand.config import Config
+from evenhand.ledger import Ledger
 
 UNFINISHED = {".tmp", ".part", ".partial", ".crdownload"}
 
@@ -43,3 +44,14 @@ def stamp(file: Path) -> str:
     """Changes with the file. `cp -p` and `rsync -t` can restore the time of modification, but not of change."""
     status = file.stat()
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def log_files(config: Config) -> list[Path]:
+    """Without the catalogue, which may lie among them."""
+    catalogue = source_files(config, config.items.path) if config.items else []
+    return sorted(set(source_files(config, config.events.path)) - set(catalogue))
+
+
+def unread_files(config: Config, ledger: Ledger) -> list[Path]:
+    known = {name: file.stamp for name, file in ledger.files.items()}
+    return [file for file in log_files(config) if known.get(source_name(config, file)) != stamp(file)]

@@ -11,8 +11,10 @@ from pyspark.sql import functions as F
 
 from evenhand.catalogues import take_catalogue
 from evenhand.config import Config
+from evenhand.engine import spark_of
 from evenhand.errors import RunError, UsageError
 from evenhand.feature_stats.popularity import daily_popularity
+from evenhand.forgotten import ForgottenUsers
 from evenhand.sources import source_files
 from evenhand.spark_jobs import conversion
 from evenhand.spark_jobs.catalogue import require_overlap
@@ -21,7 +23,7 @@ from evenhand.spark_jobs.events import RUNS_ON, distinct_events, parse_rows
 from evenhand.spark_jobs.holdout import PANEL_USERS
 from evenhand.spark_jobs.leave_out import held_out_users, leave_last_out
 from evenhand.spark_jobs.sequences import EVENTS_PER_SHARD, click_sequences, user_draw
-from evenhand.spark_jobs.session import cached, local_session, read_parquet, write_sorted
+from evenhand.spark_jobs.session import cached, read_parquet, write_parquet, write_sorted
 from evenhand.spark_jobs.settings import EventColumns
 from evenhand.spark_jobs.visits import visit_shards
 from evenhand.tables import capped, write_mutual_information, write_pairs
@@ -39,7 +41,9 @@ def write_split(
     if missing := [file for file in given if not file.is_file()]:
         raise UsageError(f"{missing[0]} is not a file.")
     files = _log_files(config, given)
+    forgotten = ForgottenUsers.of(config.storage)
     config = config.model_copy(update={"home": str(folder.absolute() / "scratch")})
+    forgotten.write(config.storage.forgotten)
     with cached(distinct_events(_read(config, files, [config.events]))) as events:
         if pool:
             write_sorted(_pool(config, pool), folder / "pool", "item_id")
@@ -69,19 +73,18 @@ def _log_files(config: Config, given: Iterable[Path]) -> list[Path]:
 
 def _read(config: Config, files: Sequence[Path], layouts: Sequence[EventColumns]) -> DataFrame:
     """The readable rows, by the first layout whose columns the files have."""
-    spark, scratch = local_session(), config.storage.path(uuid4().hex)
+    spark, scratch = spark_of(config), config.storage.path(uuid4().hex)
     scratch.mkdir(parents=True)
-    refusals = []
+    refusals, forgotten = [], ForgottenUsers.of(config.storage).filter(config)
     for layout in layouts:
         tasks = [(file, scratch / f"{place}.parquet", str(file)) for place, file in enumerate(files)]
         try:
-            conversion.convert_all(spark, [conversion.Conversion(*task, layout.columns()) for task in tasks])
+            conversion.convert_all(spark, [conversion.Conversion(*task, layout.columns(), forgotten) for task in tasks])
         except MissingColumnError as error:
             refusals.append(error)
             continue
-        parse_rows(read_parquet(spark, [scratch], conversion.SCHEMA), layout, config.timezone).write.parquet(
-            f"{scratch}-parsed"
-        )
+        rows = read_parquet(spark, [scratch], conversion.SCHEMA)
+        write_parquet(parse_rows(rows, layout, config.timezone), Path(f"{scratch}-parsed"))
         return _readable(config, read_parquet(spark, [Path(f"{scratch}-parsed")]))
     raise refusals[0]
 
@@ -125,10 +128,10 @@ def _pool(config: Config, file: Path) -> DataFrame:
 def _write_catalogue(config: Config, events: DataFrame, folder: Path) -> SplitFacts:
     catalogue = take_catalogue(config, config.items) if config.items else None
     if catalogue:
-        items = read_parquet(local_session(), [config.storage.path(catalogue.folder)])
+        items = read_parquet(spark_of(config), [config.storage.path(catalogue.folder)])
         require_overlap(items, events)
         write_sorted(items, folder / "items", "item_id")
-    write_mutual_information(config.storage, catalogue, folder / "mutual-information")
+    write_mutual_information(config, catalogue, folder / "mutual-information")
     return SplitFacts(
         has_times=config.events.time is not None,
         fields=catalogue.fields if catalogue else [],
@@ -139,12 +142,12 @@ def _write_catalogue(config: Config, events: DataFrame, folder: Path) -> SplitFa
 def _write_training(config: Config, known: DataFrame, shards: int, folder: Path, kinds: Collection[BatchKind]) -> None:
     training, held = leave_last_out(known)
     with cached(training):
-        click_sequences(training, shards).write.parquet(str(folder / "sequences"))
+        write_parquet(click_sequences(training, shards), folder / "sequences")
         write_sorted(daily_popularity(training, HALF_LIVES, config.timezone), folder / "daily", "day", "item_id")
         if "visits" in kinds:
-            sequences = read_parquet(local_session(), [folder / "sequences"])
-            visit_shards(training, sequences, config.max_clicks_per_user, shards).write.parquet(str(folder / "visits"))
+            sequences = read_parquet(spark_of(config), [folder / "sequences"])
+            write_parquet(visit_shards(training, sequences, config.max_clicks_per_user, shards), folder / "visits")
         if "pairs" in kinds:
             write_pairs(config, training, folder / "sequences", folder / "pairs")
-    users = held_out_users(held, read_parquet(local_session(), [folder / "sequences"])).where(F.size("targets") > 0)
+    users = held_out_users(held, read_parquet(spark_of(config), [folder / "sequences"])).where(F.size("targets") > 0)
     write_sorted(users.orderBy(user_draw(), "user_id").limit(PANEL_USERS), folder / "validation", "user_id")

@@ -1,49 +1,79 @@
 """The champion, and the state of each day's run."""
 
+import sqlite3
+from contextlib import closing
 from typing import Any
 
 from tabulate import tabulate
 
+from evenhand.blocklist import Blocklist
 from evenhand.config import Config
-from evenhand.facts import Evaluated, Registered
+from evenhand.facts import Evaluated, Promoted, Registered, Version
+from evenhand.forgotten import ForgottenUsers
+from evenhand.journal import Journal
 from evenhand.ledger import Ledger
-from evenhand.registry import open_registry, registry_exists
-from evenhand.run import Failure, Run
+from evenhand.registry_location import ALIAS, given_uri, registry_exists
+from evenhand.run import Run
+from evenhand.sources import unread_files
 
 
 def read_status(config: Config) -> dict[str, Any]:
-    ledger = Ledger.of(config.storage)
+    ledger, journal, blocklist = Ledger.of(config.storage), Journal.of(config.storage), Blocklist.of(config.storage)
+    champion = _champion(config, journal)
+    journal = journal.caught_up_with(champion[0] if champion else None)
+    notes = [journal.describe_pin()]
+    if champion and champion[1].blocklist != blocklist.digest:
+        notes.append("The served model lacks the present blocklist. `evenhand block` applies it.")
+    if not ForgottenUsers.of(config.storage).is_erased:
+        notes.append("`evenhand forget` was interrupted. Run it again.")
+    if ledger.files and (unread := unread_files(config, ledger)):
+        notes.append(f"{len(unread)} file(s) are new or changed. After `evenhand ingest`, days may show as stale.")
     return {
-        "champion": _champion(config),
-        "runs": [_describe(Run(config, day), ledger) for day in config.storage.run_days()],
+        "champion": champion and {"version": champion[0], "date": str(champion[1].day), "recipe": champion[1].recipe},
+        "pinned": journal.pin is not None,
+        "blocked_items": len(blocklist.items),
+        "notes": list(filter(None, notes)),
+        "runs": [describe_run(Run(config, day), ledger) for day in config.storage.run_days()],
     }
 
 
-def _champion(config: Config) -> dict[str, Any] | None:
+def _champion(config: Config, journal: Journal) -> tuple[int, Version] | None:
     if not registry_exists(config):
         return None
+    if journal.moves and not given_uri():
+        # Importing MLflow takes seconds, and is not needed to see that the alias is where it was left.
+        last, query = journal.moves[-1], "SELECT version FROM registered_model_aliases WHERE name = ? AND alias = ?"
+        with closing(sqlite3.connect(config.storage.mlflow_database, timeout=60)) as database:
+            found = database.execute(query, (config.name, ALIAS)).fetchone()
+        if found == (last.number,) and (version := Version.read(config.storage.version(last.fingerprint))):
+            return last.number, version
+    from evenhand.registry import open_registry
+
     with open_registry(config) as registry:
-        champion = registry.champion()
-    return champion and {"version": champion[0], "date": str(champion[1].day), "recipe": champion[1].recipe}
+        return registry.champion()
 
 
-def _describe(run: Run, ledger: Ledger) -> dict[str, Any]:
+def state_of(run: Run, ledger: Ledger) -> str:
+    if run.closure:
+        return run.closure.state
     # A rerun that fails without replacing anything leaves a finished run as it was.
     is_complete = run.is_whole("report")
-    failure = None if is_complete else Failure.read(run.home.failure(run.day))
-    if failure:
-        state = "failed"
-    elif run.pin.is_behind(ledger):
-        state = "stale"
-    else:
-        state = "complete" if is_complete else "partial"
+    if not is_complete and run.failures():
+        return "failed"
+    if run.stored("ingest") and run.pin.is_behind(ledger):
+        return "stale"
+    return "complete" if is_complete else "partial"
+
+
+def describe_run(run: Run, ledger: Ledger) -> dict[str, Any]:
+    state = state_of(run, ledger)
     evaluated = run.facts("evaluate", Evaluated) if run.is_whole("evaluate") else None
     versions = run.facts("register", Registered).versions if run.is_whole("register") else {}
     return {
         "date": str(run.day),
-        "state": state,
         "evidence": evaluated.evidence if evaluated else None,
-        "reason": failure.message if failure else evaluated.reason if evaluated else None,
+        "reason": run.failures()[0].message if state == "failed" else evaluated.reason if evaluated else None,
+        "held_by": run.facts("promote", Promoted).hold if run.is_whole("promote") else None,
         "models": [
             {
                 "name": name,
@@ -57,23 +87,25 @@ def _describe(run: Run, ledger: Ledger) -> dict[str, Any]:
             for name, judged in (evaluated.models.items() if evaluated else [])
             if judged.verdict != "replaced"
         ],
+        **(run.closure.summary if run.closure else {}),
+        "state": state,
     }
 
 
 def status_text(status: dict[str, Any]) -> str:
     champion = status["champion"]
-    headline = (
-        "Champion: version {version} ({recipe}), from {date}".format(**champion) if champion else "Champion: none"
-    )
-    rows = []
-    for run in status["runs"]:
-        winners = [model for model in run["models"] if model["verdict"] in ("accepted", "kept")]
-        outcome = "".join("{name} {verdict}, strength {strength:g}, version {version}".format(**one) for one in winners)
-        rows.append(
-            [run["date"], run["state"], run["evidence"] or "", run["reason"] if run["state"] == "failed" else outcome]
-        )
-    if not rows:
-        return f"{headline}\nNo runs yet."
-    return f"{headline}\n\n" + tabulate(
-        rows, ["date", "state", "evidence", "outcome"], maxcolwidths=[None, None, None, 80]
-    )
+    lines = ["Champion: " + ("version {version} ({recipe}), from {date}".format(**champion) if champion else "none")]
+    if status["blocked_items"]:
+        lines.append(f"Blocked: {status['blocked_items']:,} item(s)")
+    rows = [[run["date"], run["state"], run["evidence"] or "", _outcome(run)] for run in status["runs"]]
+    header, widths = ["date", "state", "evidence", "outcome"], [None, None, None, 80]
+    table = "\n" + tabulate(rows, header, maxcolwidths=widths) if rows else "No runs yet."
+    return "\n".join([*lines, *status["notes"], table])
+
+
+def _outcome(run: dict[str, Any]) -> str:
+    if run["state"] == "failed":
+        return str(run["reason"])
+    winners = [model for model in run["models"] if model["verdict"] in ("accepted", "kept")]
+    outcome = "".join("{name} {verdict}, strength {strength:g}, version {version}".format(**one) for one in winners)
+    return outcome + (f"; held back ({run['held_by']})" if run["held_by"] else "")

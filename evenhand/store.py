@@ -1,24 +1,21 @@
-"""Manifests, fingerprints and locks: how a result becomes visible whole or not at all."""
+"""Manifests and fingerprints: how a result becomes visible whole or not at all."""
 
 import hashlib
 import json
-import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from evenhand.errors import RunError
 from evenhand.home import Home
-
-log = logging.getLogger(__name__)
+from evenhand.locks import locked
 
 FORMAT = 1
 
@@ -28,12 +25,20 @@ class Manifest(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
-        if not path.exists():
+        try:
+            content = json.loads(path.read_bytes())
+        except FileNotFoundError:
             return None
-        content = json.loads(path.read_bytes())
         if content["format"] > FORMAT:
-            raise RunError(f"{path} was written by a newer evenhand (format {content['format']}). Upgrade to read it.")
+            raise RunError(
+                f"{path} was written by a newer evenhand, in format {content['format']}, and this one reads up to "
+                f"format {FORMAT}. Upgrade evenhand. Nothing was changed."
+            )
         return cls.model_validate(content)
+
+    @classmethod
+    def read_all(cls, paths: Iterable[Path]) -> list[Self]:
+        return [manifest for manifest in map(cls.read, paths) if manifest is not None]
 
     def write(self, path: Path, *folders: Path) -> None:
         """Replace the manifest atomically, once the folders that it names are safely on disk."""
@@ -91,27 +96,19 @@ def folder_digest(folder: Path, pattern: str = "*") -> str:
     return fingerprint({file.relative_to(folder).as_posix(): content_digest(file) for file in files})
 
 
-@contextmanager
-def locked(home: Home, name: str) -> Iterator[None]:
-    """Hold an operating-system lock, which a killed process gives up."""
-    lock = FileLock(home.lock(name))
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        log.info("waiting for another process that holds %s", home.lock(name))
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 class _Identity(Manifest):
     id: str
 
 
+def require_known_format(home: Home) -> None:
+    """A release that changes the format raises it in the home's identity first."""
+    _Identity.read(home.identity)
+
+
 def home_id(home: Home) -> str:
     """A random id that tells this home's models from any other's in a shared registry."""
+    if identity := _Identity.read(home.identity):
+        return identity.id
     with locked(home, "identity"):
         identity = _Identity.read(home.identity)
         if identity is None:

@@ -47,3 +47,11 @@ def ranked_rows(lists: pa.Table, entry: str = "item_id") -> pa.Table:
     return pa.table(
         others | {entry: pc.list_flatten(lists["items"]), "rank": ranks, "score": pc.list_flatten(lists["scores"])}
     )
+
+
+def without_items(rows: pa.Table, items: list[str]) -> pa.Table:
+    """Ranked rows of whole lists, less those of the items, with the ranks closed up."""
+    is_kept = ~np.array(pc.is_in(rows["item_id"], pa.array(items)), dtype=bool)
+    owners = np.cumsum(rows["rank"].to_numpy() == 1)[is_kept]
+    ranks = np.arange(1, len(owners) + 1) - np.searchsorted(owners, owners)
+    return rows.filter(is_kept).set_column(rows.column_names.index("rank"), "rank", pa.array(ranks))

@@ -7,13 +7,13 @@ from pathlib import Path
 from pyspark.sql import DataFrame
 
 from evenhand.config import Config
-from evenhand.errors import RunError
+from evenhand.engine import spark_of
+from evenhand.errors import BadDataError
 from evenhand.feature_stats.mutual_information import SCHEMA, mutual_information
-from evenhand.home import Home
 from evenhand.pin import StoredCatalogue
 from evenhand.spark_jobs.pairs import pair_shards, preference_pairs
 from evenhand.spark_jobs.sequences import cap_clicks, heavy_users
-from evenhand.spark_jobs.session import cached, local_session, read_parquet, write_sorted
+from evenhand.spark_jobs.session import cached, read_parquet, write_parquet, write_sorted
 
 
 @contextmanager
@@ -30,16 +30,18 @@ def write_pairs(config: Config, events: DataFrame, sequences: Path, folder: Path
     with cached(preference_pairs(events, outcome, config.max_clicks_per_user)) as pairs:
         if not (count := pairs.count()):
             lack = "a click and an unclicked impression in one visit" if outcome.positive else "differing ratings"
-            raise RunError(
+            raise BadDataError(
                 f"No user has {lack}, so there are no pairs to learn from. Check events.outcome, or declare "
                 "sampled negatives as a substitute with `negatives: uniform`."
             )
-        pair_shards(pairs, read_parquet(local_session(), [sequences]), count).write.parquet(str(folder))
+        write_parquet(pair_shards(pairs, read_parquet(spark_of(config), [sequences]), count), folder)
 
 
-def write_mutual_information(home: Home, catalogue: StoredCatalogue | None, folder: Path) -> None:
+def write_mutual_information(config: Config, catalogue: StoredCatalogue | None, folder: Path) -> None:
     if catalogue and len(catalogue.fields) > 1:
-        scores = mutual_information(read_parquet(local_session(), [home.path(catalogue.folder)]), catalogue.fields)
+        scores = mutual_information(
+            read_parquet(spark_of(config), [config.storage.path(catalogue.folder)]), catalogue.fields
+        )
     else:
-        scores = read_parquet(local_session(), [], SCHEMA)
+        scores = read_parquet(spark_of(config), [], SCHEMA)
     write_sorted(scores, folder, "feature_a", "feature_b")

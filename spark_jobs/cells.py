@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from .settings import TIME_DIRECTIVES
+from .settings import TIME_DIRECTIVES, WHOLE_NUMBER
 
 # From 1973 to 2100, so that an epoch's size tells its unit, and zeros and 9999-12-31 are not events.
 EARLIEST_SECOND, LATEST_SECOND = 10**8, 4_102_444_800
@@ -20,7 +20,7 @@ _ZONE = r"(Z|UTC|[+-]\d\d(:?\d\d)?)"
 
 def identifier(text: Column, missing: Sequence[str]) -> Column:
     """The id as written, except for the `.0` that pandas adds to a column of whole numbers with gaps."""
-    return F.when(~text.isin("", *missing), F.regexp_replace(text, r"^(-?(?:0|[1-9]\d*))\.0$", "$1"))
+    return F.when(~text.isin("", *missing), F.regexp_replace(text, WHOLE_NUMBER, "$1"))
 
 
 def outcome(text: Column) -> Column:

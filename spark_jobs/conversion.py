@@ -7,6 +7,7 @@ for a line that could not be split into columns, `line` and `problem`.
 import csv
 import difflib
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,16 +16,16 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
-from bs4.dammit import UnicodeDammit
 from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as F
 
 from .errors import DataError, MissingColumnError
-from .settings import column_key
+from .forgetting import UserFilter
+from .settings import PADDING, column_key
+from .text import read_text
 
 SCHEMA = "source string, cells map<string, string>, line string, problem string"
 LIST_SEPARATOR = "\x1f"  # joins the values of a Parquet or JSON list
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 HEADER_SEARCH_LINES = 30
 
 
@@ -34,23 +35,24 @@ class Conversion:
     target: Path
     source: str
     columns: Mapping[str, str]  # by the setting that names each
+    forgotten: UserFilter | None = None
 
 
 def cell(column: str) -> Column:
     """A converted row's text in the named column, without the white space around it."""
-    return F.btrim(F.col("cells")[column_key(column)], F.lit(" \t\u00a0"))
+    return F.btrim(F.col("cells")[column_key(column)], F.lit(PADDING))
 
 
 def convert_all(spark: SparkSession, conversions: Sequence[Conversion]) -> None:
     """Convert each file on an executor, and raise the first file's error, if any."""
     context = spark.sparkContext
     tasks = context.parallelize(conversions, min(len(conversions), 2 * context.defaultParallelism))
-    for error in tasks.map(_attempt).collect():
+    for error in tasks.map(attempt).collect():
         if error:
             raise error
 
 
-def _attempt(conversion: Conversion) -> DataError | None:
+def attempt(conversion: Conversion) -> DataError | None:
     # An exception raised here would reach the user wrapped in a Java stack trace.
     try:
         convert(conversion)
@@ -79,14 +81,18 @@ def convert(conversion: Conversion) -> None:
             SELECT {source} AS source, MAP {{{cells}}} AS cells, NULL AS line, NULL AS problem FROM records
             UNION ALL SELECT {source}, NULL, line, problem FROM broken
             """
-        ).write_parquet(str(conversion.target), compression="zstd")
+        ).write_parquet(str(whole := Path(scratch, "whole.parquet")), compression="zstd")
+        # Spark may run a task twice at once, and passes over hidden files.
+        draft = conversion.target.with_name(f".{Path(scratch).name}")
+        (conversion.forgotten.copy if conversion.forgotten else shutil.copyfile)(whole, draft)
+        draft.replace(conversion.target)
 
 
 # Each loader makes the relation `records`, and returns the SQL for each wanted column's text.
 
 
 def _load_delimited(db: duckdb.DuckDBPyConnection, conversion: Conversion, scratch: Path) -> dict[str, str]:
-    lines = _text(conversion.file).split("\n", HEADER_SEARCH_LINES)
+    lines = read_text(conversion.file).split("\n", HEADER_SEARCH_LINES)
     if not "".join(lines[:HEADER_SEARCH_LINES]).strip() and len(lines) <= HEADER_SEARCH_LINES:
         return _no_records(db, conversion)
     names = [re.compile(rf"(?<!\w){re.escape(column_key(name))}(?!\w)") for name in conversion.columns.values()]
@@ -129,7 +135,7 @@ def _load_delimited(db: duckdb.DuckDBPyConnection, conversion: Conversion, scrat
 
 
 def _load_json_lines(db: duckdb.DuckDBPyConnection, conversion: Conversion) -> dict[str, str]:
-    db.register("lines", pa.table({"line": pa.array(_text(conversion.file).split("\n"), pa.large_string())}))
+    db.register("lines", pa.table({"line": pa.array(read_text(conversion.file).split("\n"), pa.large_string())}))
     is_object = "json_valid(line) AND starts_with(ltrim(line), '{')"
     db.execute(
         f"""
@@ -173,12 +179,6 @@ def _load_parquet(db: duckdb.DuckDBPyConnection, conversion: Conversion) -> dict
 def _no_records(db: duckdb.DuckDBPyConnection, conversion: Conversion) -> dict[str, str]:
     db.execute("CREATE TABLE records (nothing_ VARCHAR)")
     return {column_key(name): "nothing_" for name in conversion.columns.values()}
-
-
-def _text(file: Path) -> str:
-    with pa.input_stream(str(file), compression=COMPRESSIONS.get(file.suffix.lower())) as stream:
-        text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _locate(conversion: Conversion, found: Sequence[str]) -> dict[str, int]:

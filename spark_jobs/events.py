@@ -56,6 +56,12 @@ def parse_rows(rows: DataFrame, columns: EventColumns, timezone: str) -> DataFra
     )
 
 
+def day_of_row(columns: EventColumns, timezone: str) -> Column:
+    """Of a converted row, or null if its time cannot be read."""
+    time = cells.microseconds(cell(str(columns.time)), timezone, columns.time_format)
+    return F.when(cells.is_plausible(time), cells.day_of(time, timezone))
+
+
 def _time_problem(columns: EventColumns) -> str:
     if columns.time_format:
         return f"column `{columns.time}` does not match events.time_format ({columns.time_format})"

@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 MIN_EFFECTIVE_USERS = 200  # in each half of the holdout
 MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "(null)", "None", "undefined", "\\N")
+PADDING = " \t\u00a0"  # is no part of a cell
+WHOLE_NUMBER = r"^(-?(?:0|[1-9]\d*))\.0$"  # as pandas writes one in a column with gaps
 
 # strftime directives, and what Spark calls them.
 TIME_DIRECTIVES = {
@@ -135,6 +137,16 @@ class CheckSettings(Settings):
     min_volume_share: float = Field(default=0.2, ge=0, le=1)
     max_silent_hours: float = Field(default=6, gt=0)
     min_usual_events: int = Field(default=1000, ge=0)
+
+
+class SparkSettings(Settings):
+    master: str | None = None  # None: this machine's cores, or what spark-submit was given
+    connection: str | None = None  # Airflow's, in place of a master
+    settings: dict[str, bool | str] = {}
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return {key: str(one).lower() if isinstance(one, bool) else one for key, one in self.settings.items()}
 
 
 @dataclass(frozen=True)

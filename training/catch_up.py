@@ -1,6 +1,6 @@
 """Bring judged weights up to date with a short pass over the clicks that they have not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .batches import Batch, Pairs
+from .checkpoints import Checkpoints
 from .corpus import Corpus
 from .errors import TrainingError
 from .examples import Examples
@@ -33,7 +34,9 @@ class CatchUp:
     metrics: dict[str, float]
 
 
-def catch_up(model: Model, corpus: Corpus, since: int, turn: int, label: str) -> CatchUp:
+def catch_up(
+    model: Model, corpus: Corpus, since: int, turn: int, label: str, checkpoints: Checkpoints | None = None
+) -> CatchUp:
     """Train in place on the examples from `since` (microseconds), and fail if that did clear harm.
 
     One user in twenty is left out to check on. `turn` picks them, so that they differ from day to day.
@@ -45,18 +48,14 @@ def catch_up(model: Model, corpus: Corpus, since: int, turn: int, label: str) ->
         return np.asarray(draws % ONE_USER_IN == turn % ONE_USER_IN)
 
     settings, network = model.settings, model.network
-    # Item terms and shrunken ids weigh the whole window's counts, and a pass over its end alone would forget them.
-    first = 0 if settings.has_own_prior else since
-    recent = corpus.examples(model, Selection(first, users=lambda draws: ~is_left_out(draws)))
+    recent = _unseen(model, corpus, Selection(since, users=lambda draws: ~is_left_out(draws)))
     left_out = corpus.examples(
         model, Selection(since, users=is_left_out), "pairs" if settings.needs_pairs else "clicks"
     )
     # The share of exposure that the loss takes out goes back in, as the check is on logged clicks.
     popularity = (1 if settings.has_own_prior else settings.native_strength) * (recent.counts + 1).log()
     before = _merit(network, left_out, popularity)
-    clicks, epochs = corpus.examples(model, Selection(until=first)).clicks + recent.clicks, settings.catch_up_epochs
-    outlook = Outlook(recent.counts, clicks, epochs * recent.steps, corpus.mutual_information)
-    curve = train_further(network, recent, outlook, epochs, label)
+    curve = _pass(network, model, corpus, recent, label, checkpoints)
     if len(before.earned) < FEWEST_USERS_CHECKED:
         return CatchUp(curve, {})
     after = _merit(network, left_out, popularity)
@@ -67,6 +66,28 @@ def catch_up(model: Model, corpus: Corpus, since: int, turn: int, label: str) ->
             f"fell from {before.value:.4f} to {after.value:.4f}. Lower its learning_rate or catch_up_epochs."
         )
     return CatchUp(curve, {f"catch_up_{key}_before": before.value, f"catch_up_{key}_after": after.value})
+
+
+def pass_over(model: Model, corpus: Corpus, unseen: Selection, label: str, checkpoints: Checkpoints | None) -> Curve:
+    """The catch-up's pass alone, on all users."""
+    if model.network is None or unseen.since >= unseen.until:
+        return []
+    return _pass(model.network, model, corpus, _unseen(model, corpus, unseen), label, checkpoints)
+
+
+def _unseen(model: Model, corpus: Corpus, selection: Selection) -> Examples:
+    # Item terms and shrunken ids weigh the whole window's counts, and a pass over its end alone would forget them.
+    return corpus.examples(model, replace(selection, since=0) if model.settings.has_own_prior else selection)
+
+
+def _pass(
+    network: Recipe, model: Model, corpus: Corpus, recent: Examples, label: str, checkpoints: Checkpoints | None
+) -> Curve:
+    clicks = corpus.examples(model, Selection(until=recent.selection.since)).clicks + recent.clicks
+    steps = model.settings.catch_up_epochs * recent.steps
+    return train_further(
+        network, recent, Outlook(recent.counts, clicks, steps, corpus.mutual_information), label, checkpoints
+    )
 
 
 @torch.no_grad()

@@ -24,7 +24,7 @@ class Examples:
         device: torch.device,
         selection: Selection,
     ) -> None:
-        self.device = device
+        self.device, self.selection = device, selection
         self._files, self._source = files, (vocabulary, selection, device)
         self._kind, self._size, self._length = kind, settings.batch_size, settings.history
         self._held: tuple[Path, Shard] | None = None
@@ -51,19 +51,19 @@ class Examples:
     def shards(self) -> Iterator[Shard]:
         return map(self._load, self._files)
 
-    def shuffled(self) -> Iterator[Batch]:
+    def shuffled(self, order: torch.Generator) -> Iterator[Batch]:
         """One pass. Users are dealt to shards by hash, so a shuffled shard is a fair sample of all examples."""
-        for place in torch.randperm(len(self._files)).tolist():
+        for place in torch.randperm(len(self._files), generator=order).tolist():
             shard = self._load(self._files[place])
             if not len(shard):
                 continue
             if self._kind == "windows":
-                yield from packed(shard, self._size, self._length)
+                yield from packed(shard, self._size, self._length, order)
             elif isinstance(shard, VisitShard):
-                yield from shard.shuffled(self._size, self._length)
+                yield from shard.shuffled(self._size, self._length, order)
             else:
                 batch = shard.with_futures if self._kind == "futures" else shard.batch
-                for rows in torch.randperm(len(shard)).to(self.device).split(self._size):
+                for rows in torch.randperm(len(shard), generator=order).to(self.device).split(self._size):
                     yield batch(rows, self._length)
 
     def _load(self, file: Path) -> Shard:

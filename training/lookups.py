@@ -4,10 +4,15 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 LENGTH_GROUPS = (3, 8, 20)
+LARGE = 20_000  # rows, from which a CPU is faster updating those in use than all
+
+
+def is_large(table: Tensor) -> bool:
+    return isinstance(table, nn.Parameter) and table.dim() == 2 and len(table) >= LARGE and not table.is_cuda
 
 
 def weighted_sums(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
@@ -16,7 +21,9 @@ def weighted_sums(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
         return (F.embedding(rows, table) * weights[:, :, None]).sum(dim=1)
     used = weights != 0
     starts = F.pad(used.sum(dim=1).cumsum(0)[:-1], (1, 0))
-    return F.embedding_bag(rows[used], table, starts, mode="sum", per_sample_weights=weights[used])
+    return F.embedding_bag(
+        rows[used], table, starts, mode="sum", sparse=is_large(table), per_sample_weights=weights[used]
+    )
 
 
 def row_products(table: Tensor, rows: Tensor, real: Tensor, queries: Tensor) -> Tensor:

@@ -12,10 +12,6 @@ from .settings import RecipeSettings
 from .vocabulary import NONE, Vocabulary, positions
 
 
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 @dataclass(frozen=True)
 class Model:
     settings: RecipeSettings

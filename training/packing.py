@@ -23,11 +23,11 @@ def packed_steps(shard: Shard, batch_size: int, length: int) -> int:
     return -(-rows // max(1, batch_size // length))
 
 
-def packed(shard: Shard, batch_size: int, length: int) -> Iterator[Windows]:
+def packed(shard: Shard, batch_size: int, length: int, chance: torch.Generator) -> Iterator[Windows]:
     """Every example once. Users come in a new order each time, so the rows cut them in new places."""
     device = shard.items.device
     owners = shard.starts.unique_consecutive(return_inverse=True)[1]
-    order = torch.randperm(int(owners[-1]) + 1).to(device)[owners].argsort(stable=True)
+    order = torch.randperm(int(owners[-1]) + 1, generator=chance).to(device)[owners].argsort(stable=True)
     context = _context(shard, length)[order]
     places = torch.repeat_interleave(context + 1)
     ahead = (context + 1).cumsum(0)[places] - 1 - torch.arange(len(places), device=device)
@@ -37,7 +37,7 @@ def packed(shard: Shard, batch_size: int, length: int) -> Iterator[Windows]:
     slots = torch.stack([shard.items[previous].masked_fill(begins, NONE), examples.masked_fill(ahead > 0, NONE)])
 
     rows = F.pad(slots, (0, -len(places) % length), value=NONE).view(2, -1, length)
-    inputs, examples = rows[:, torch.randperm(rows.shape[1]).to(device)]
+    inputs, examples = rows[:, torch.randperm(rows.shape[1], generator=chance).to(device)]
     per_batch = max(1, batch_size // length)
     places = (examples.flatten() != NONE).nonzero()[:, 0]
     examples = examples.flatten()[places]

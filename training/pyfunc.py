@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from .model import default_device
+from .devices import default_device
 from .retriever import Retriever
 
 

@@ -42,6 +42,11 @@ class ItemTerms:
             personal = (1 - dial.strength) * moment.with_new_items_lifted(prior) - native
         return cls(*(np.where(moment.eligible, term, -np.inf).astype(np.float32) for term in (personal, prior)))
 
+    def without(self, items: NDArray[np.int64]) -> "ItemTerms":
+        personal, prior = self.personal.copy(), self.prior.copy()
+        personal[items[items != NONE]] = prior[items[items != NONE]] = -np.inf
+        return ItemTerms(personal, prior)
+
 
 @dataclass(frozen=True)
 class Lists:

@@ -53,6 +53,7 @@ class RecipeSettings(parts.Part):
     budget: int = Field(default=1_000_000, ge=1)
     epochs: int | None = Field(default=None, ge=1)
     catch_up_epochs: int = Field(default=1, ge=1)
+    precision: Literal["mixed", "float32"] = "mixed"
     seed: int = Field(default=0, ge=0, lt=2**32)
     options: dict[str, JsonValue] = {}  # for a recipe of the user's own
 

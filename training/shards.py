@@ -117,10 +117,10 @@ class VisitShard(Shard):
         )
         return cls(*(torch.from_numpy(column).to(device) for column in columns))
 
-    def shuffled(self, size: int, length: int) -> Iterator[Visits]:
+    def shuffled(self, size: int, length: int, chance: torch.Generator) -> Iterator[Visits]:
         """Visits stay together, so that a history is encoded once for all of its impressions."""
         device = self.visits.device
-        order = torch.randperm(int(self.visits[-1]) + 1).to(device)[self.visits].argsort(stable=True)
+        order = torch.randperm(int(self.visits[-1]) + 1, generator=chance).to(device)[self.visits].argsort(stable=True)
         is_first = F.pad(self.visits[order].diff() != 0, (1, 0), value=True)
         is_first[::size] = True
         counts = (is_first.nonzero()[:, 0] // size).bincount().tolist()

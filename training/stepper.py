@@ -1,46 +1,66 @@
 """One optimiser step, with all of its state on the device."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Generic, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from .batches import Batch
+from .devices import has_bfloat16, mixed_precision
+from .optimiser import Optimiser
 from .recipes import Recipe
+from .team import ALONE, Team
 
-EAGER_STEPS = 3  # the optimiser and cuBLAS allocate on first use, which a recording must not
+EAGER_STEPS = 3  # cuBLAS allocates on first use, which a recording must not
+MOST_RECORDINGS = 64
 
 Input = TypeVar("Input", bound=Batch | None)
+Shape = tuple[torch.Size, ...]
 
 
 class Stepper(Generic[Input]):
     """Takes `total` steps of Adam, at a rate that falls linearly to zero, and keeps their losses.
 
     A step is a few hundred tiny kernels, so a GPU spends its time waiting for Python to launch them. There, the
-    step is recorded once as a CUDA graph and replayed for every batch of the same shape. A user's own recipe
-    is not recorded: replay would skip whatever it does in Python.
+    step is recorded as a CUDA graph for each common shape of batch, and replayed. A user's own recipe is not
+    recorded, since replay would skip whatever it does in Python, and nor is a team's step.
     """
 
-    def __init__(self, network: Recipe, loss: Callable[[Input, Tensor], Tensor], total: int) -> None:
+    def __init__(
+        self, network: Recipe, loss: Callable[[Input, Tensor], Tensor], total: int, team: Team = ALONE
+    ) -> None:
         settings, device = network.settings, network.items.ids.device
         self.losses = torch.zeros(total, device=device)
-        self._network, self._loss = network, loss
+        self.network, self._loss = network, loss
         self._done = torch.zeros(1, dtype=torch.long, device=device)
-        self._rate = torch.tensor(settings.learning_rate, device=device)
-        self._records = device.type == "cuda" and not settings.is_custom
-        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")  # on the eager steps
-        learned = [parameter for parameter in network.parameters() if parameter.requires_grad and parameter.numel()]
-        self._optimiser = torch.optim.Adam(
-            learned, self._rate, weight_decay=settings.weight_decay, fused=True, capturable=self._records
-        )
-        for parameter in learned:
-            parameter.grad = torch.zeros_like(parameter)  # sparse gradients are added into these
-        self._shapes: Counter[tuple[torch.Size, ...]] = Counter()
-        self._recording: tuple[tuple[torch.Size, ...], torch.cuda.CUDAGraph, Input] | None = None
+        # A team takes fewer steps, each with a less noisy gradient.
+        self._first_rate = settings.learning_rate * team.size**0.5
+        self._rate = torch.tensor(self._first_rate, device=device)
+        self._records = device.type == "cuda" and not settings.is_custom and team.size == 1
+        self._rounds = settings.precision == "mixed" and has_bfloat16(device)
+        self._optimiser = Optimiser(network, self._rate, settings.weight_decay, team.size == 1, self._records)
+        if team.size > 1:
+            # Buffers hold the queues, which each worker keeps to itself.
+            self._loss = DistributedDataParallel(
+                _Objective(network, loss), broadcast_buffers=False, find_unused_parameters=True
+            )
+        self._shapes: Counter[Shape] = Counter()
+        self._recordings: dict[Shape, tuple[torch.cuda.CUDAGraph, Input]] = {}
+
+    def shared_state(self) -> dict[str, Tensor]:
+        """The live tensors that are the same for every worker."""
+        optimiser = {f"optimiser.{name}": tensor for name, tensor in self._optimiser.state().items()}
+        return {"done": self._done, **dict(self.network.named_parameters("network")), **optimiser}
+
+    def own_state(self) -> dict[str, Tensor]:
+        """The live tensors that differ between workers."""
+        stored = self.network.state_dict(prefix="network.")
+        buffers = {name: tensor for name, tensor in self.network.named_buffers("network") if name in stored}
+        return {"losses": self.losses, **buffers}
 
     def step(self, batch: Input) -> None:
         if not self._records:
@@ -49,26 +69,41 @@ class Stepper(Generic[Input]):
         tensors = vars(batch) if batch else {}
         shape = tuple(tensor.shape for tensor in tensors.values())
         self._shapes[shape] += 1
-        if self._recording is None and self._shapes[shape] > EAGER_STEPS:
-            inputs = deepcopy(batch)
-            self._recording = shape, torch.cuda.CUDAGraph(), inputs
-            with torch.cuda.graph(self._recording[1]):
-                self._learn(inputs)
-        if self._recording is None or self._recording[0] != shape:
+        if self._shapes[shape] == EAGER_STEPS + 1 and len(self._recordings) < MOST_RECORDINGS:
+            self._record(shape, deepcopy(batch))
+        if shape not in self._recordings:
             self._learn(batch)
             return
-        _, graph, inputs = self._recording
+        graph, inputs = self._recordings[shape]
         for name, tensor in tensors.items():
             getattr(inputs, name).copy_(tensor)
         graph.replay()
 
+    def _record(self, shape: Shape, inputs: Input) -> None:
+        # The graphs can share their memory, as none of them leaves a result in it.
+        pool = next((earlier.pool() for earlier, _ in self._recordings.values()), None)
+        self._recordings[shape] = torch.cuda.CUDAGraph(), inputs
+        with torch.cuda.graph(self._recordings[shape][0], pool):
+            self._learn(inputs)
+
     def _learn(self, batch: Input) -> None:
         progress = self._done[0] / len(self.losses)
-        self._rate.copy_(self._network.settings.learning_rate * (1 - progress))
-        loss = self._loss(batch, progress)
+        self._rate.copy_(self._first_rate * (1 - progress))
+        with mixed_precision(self._rounds):
+            loss = self._loss(batch, progress)
         loss.backward()
         self._optimiser.step()
-        self._optimiser.zero_grad(set_to_none=False)
-        self._network.after_step()
+        self.network.after_step()
         self.losses.index_copy_(0, self._done, loss.detach()[None])
         self._done += 1
+
+
+class _Objective(nn.Module, Generic[Input]):
+    """DistributedDataParallel learns which gradients to expect from a module's forward pass."""
+
+    def __init__(self, network: Recipe, loss: Callable[[Input, Tensor], Tensor]) -> None:
+        super().__init__()
+        self.network, self._loss = network, loss
+
+    def forward(self, batch: Input, progress: Tensor) -> Tensor:
+        return self._loss(batch, progress)

@@ -19,6 +19,7 @@ class Job:
     model: str | None
     folder: Path  # new and not yet created; nothing reads it until the step has succeeded
     outside: Any
+    checkpoints: Path  # the same for every attempt at the same work, until one succeeds
 
 
 @dataclass(frozen=True)

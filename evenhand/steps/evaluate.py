@@ -1,5 +1,7 @@
 """Tune the dials, measure every model on the holdout, and record the gate's verdict."""
 
+from typing import Any
+
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
@@ -7,16 +9,23 @@ from evenhand import gate
 from evenhand.config import INCUMBENT
 from evenhand.facts import DialPoint, Evaluated, Judged, Sequenced, Trained
 from evenhand.graph import STEPS, tasks_of
+from evenhand.hardware import device_for
 from evenhand.run import Run
 from evenhand.steps import Job, Output
 from evenhand.steps.moments import judged_moment
 from evenhand.training.dial import untuned_dial
 from evenhand.training.exposure import lorenz
 from evenhand.training.judging import Judge, Measured, Tuned
-from evenhand.training.model import default_device
 from evenhand.training.model_files import load_model
 from evenhand.training.moment import Moment
 from evenhand.training.presets import POPULAR
+from evenhand.training.settings import Dial
+
+
+def outside(run: Run, model: None) -> dict[str, Any] | None:
+    """Of the gate's settings, this one holds for some days only."""
+    fixed = run.config.gate.fixed_on(run.day)
+    return fixed.model_dump(mode="json", exclude={"until"}) if fixed else None
 
 
 def execute(job: Job) -> Output:
@@ -26,14 +35,19 @@ def execute(job: Job) -> Output:
     settings = {name: one.settings for name, one in trained.items() if one.settings}
     incumbent = trained[INCUMBENT].incumbent
     tuned = {name: Tuned(untuned_dial(one), {}) for name, one in settings.items()}
-    if incumbent:
-        tuned[INCUMBENT] = Tuned(incumbent.dial, {})
+    held = {INCUMBENT: incumbent.dial} if incumbent else {}
+    if fixed := config.gate.fixed_on(run.day):
+        strength = untuned_dial(settings[fixed.model]).strength if fixed.strength is None else fixed.strength
+        held[fixed.model] = Dial(strength, None if settings[fixed.model].has_own_prior else fixed.half_life_hours)
+    tuned |= {name: Tuned(dial, {}) for name, dial in held.items()}
     moment = judged_moment(run)
     if not moment.eligible.any():  # before the holdout, so every list would be empty
         holdout = holdout.model_copy(update={"is_sufficient": False, "effective_users": 0})
-    measured = _judge(run, moment, [name for name, one in trained.items() if one.is_judged], tuned, holdout)
+    measured = _judge(run, moment, [name for name, one in trained.items() if one.is_judged], tuned, held, holdout)
 
-    if holdout.is_sufficient:
+    if fixed:
+        decision = gate.decide_by_setting(fixed)
+    elif holdout.is_sufficient:
         rates = {name: one.ratios for name, one in measured.items()}
         decision = gate.decide(rates, holdout.evidence, incumbent is not None, config.gate)
     else:
@@ -71,7 +85,7 @@ def execute(job: Job) -> Output:
 
 
 def _judge(
-    run: Run, moment: Moment, names: list[str], tuned: dict[str, Tuned], holdout: Sequenced
+    run: Run, moment: Moment, names: list[str], tuned: dict[str, Tuned], held: dict[str, Dial], holdout: Sequenced
 ) -> dict[str, Measured]:
     """Measure the named models, after replacing their entries in `tuned` if the evidence allows."""
     panel = pq.read_table(run.folder("sequences") / "panel", partitioning=None)
@@ -79,9 +93,10 @@ def _judge(
         return {}
     rules = moment, run.config.candidates.k, run.config.candidates.exclude_seen
     tuner, judge = (Judge(panel.filter(pc.field("judges") == half), *rules) for half in (False, True))
-    models = {name: load_model(run.folder(f"train.{name}") / "judged", default_device()) for name in names}
+    models = {
+        name: load_model(run.folder(f"train.{name}") / "judged", device_for(run.config, "evaluate")) for name in names
+    }
     if holdout.is_sufficient:
         popular = next(model for model in models.values() if model.settings.recipe == POPULAR)
-        fixed = {name: tuned[name].dial for name in names if name == INCUMBENT}
-        tuned |= tuner.tune(models, fixed, popular, holdout.evidence, run.config.gate.keep_logged)
+        tuned |= tuner.tune(models, held, popular, holdout.evidence, run.config.gate.keep_logged)
     return {name: judge.measure(model, tuned[name].dial) for name, model in models.items() if len(judge.panel)}

@@ -4,7 +4,6 @@ from datetime import timedelta
 from typing import Any
 
 from evenhand.catalogues import catalogue_rules, take_catalogue
-from evenhand.errors import UsageError
 from evenhand.intake import take_in
 from evenhand.ledger import Ledger
 from evenhand.pin import Pin, StoredCatalogue, Window
@@ -15,8 +14,6 @@ from evenhand.store import fingerprint
 
 def outside(run: Run, model: None) -> dict[str, Any]:
     config = run.config
-    if run.day in config.exclude_days:
-        raise UsageError(f"{run.day} is listed in exclude_days, so it has no run.")
     ledger = take_in(config)
     first = run.day - timedelta(days=config.window_days - 1)
     window = Window(first=first, last=run.day, excluded=[day for day in config.exclude_days if first <= day <= run.day])

@@ -5,5 +5,5 @@ from evenhand.tables import write_mutual_information
 
 
 def execute(job: Job) -> Output:
-    write_mutual_information(job.run.home, job.run.pin.catalogue, job.folder / "pairs")
+    write_mutual_information(job.run.config, job.run.pin.catalogue, job.folder / "pairs")
     return Output()

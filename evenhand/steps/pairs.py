@@ -7,6 +7,6 @@ from evenhand.tables import capped, write_pairs
 
 def execute(job: Job) -> Output:
     run = job.run
-    with capped(read_events(run.home, run.pin.days.values()), run.config.max_clicks_per_user) as (events, _):
+    with capped(read_events(run.config, run.pin.days.values()), run.config.max_clicks_per_user) as (events, _):
         write_pairs(run.config, events, run.folder("sequences") / "shards", job.folder / "shards")
     return Output()

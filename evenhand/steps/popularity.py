@@ -9,7 +9,7 @@ from evenhand.training.settings import HALF_LIVES
 
 
 def execute(job: Job) -> Output:
-    with capped(read_events(job.run.home, job.run.pin.days.values()), job.run.config.max_clicks_per_user) as (
+    with capped(read_events(job.run.config, job.run.pin.days.values()), job.run.config.max_clicks_per_user) as (
         events,
         _,
     ):

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import torch
 
+from evenhand.blocklist import Blocklist
 from evenhand.errors import RunError
 from evenhand.facts import Evaluated, Registered, Registration, Sequenced, Trained, Version
 from evenhand.packaging import package
@@ -36,38 +37,37 @@ def execute(job: Job) -> Output:
     evaluated, moment = run.facts("evaluate", Evaluated), served_moment(run)
     if not moment.eligible.any():
         raise RunError(f"No item is available on {run.day}. Check items.available_from and items.available_until.")
-    request = pd.DataFrame({"history": [[], [moment.vocabulary.ids[int(moment.clicks.argmax())].as_py()]]})
-    versions = {}
+    blocklist, versions = Blocklist.of(run.home), {}
     with open_registry(run.config) as registry:
         for name, judged in evaluated.models.items():
             if judged.verdict == "replaced":
                 continue
+            key = fingerprint(run.result("evaluate").identity, name)
+            number, earlier = registry.find(key), Version.read(run.home.version(key))
             version = Version(
-                fingerprint=fingerprint(run.result("evaluate").identity, name),
+                fingerprint=key,
+                origin=key,
+                blocklist=earlier.blocklist if number and earlier else blocklist.digest,
                 day=run.day,
                 recipe=judged.recipe,
                 dial=judged.dial,
                 weights=f"{run.result(f'train.{name}').folder}/served",
                 sequences=f"{run.result('sequences').folder}/shards",
             )
-            version.write(run.home.version(version.fingerprint))
-            number = registry.find(version.fingerprint)
+            version.write(run.home.version(key))
             if number is None:
                 with TemporaryDirectory() as scratch:
-                    folder = package(_retriever(run, version, moment), Path(scratch))
-                    number = registry.register(version.fingerprint, folder, _entry(run, name, evaluated))
+                    folder = package(_retriever(run, version, moment, blocklist), Path(scratch))
+                    number = registry.register(key, folder, _entry(run, name, evaluated))
                 log.info("%s: registered as version %d", name, number)
-            # MLflow registers a model that cannot load as readily as one that can.
-            answer = pd.DataFrame(registry.load(number).predict(request))
-            if len(answer) != len(request) or not answer["items"][0]:
-                raise RunError(f"Version {number} ({name}) was registered, but gives no items.")
+            registry.require_answer(number, moment.vocabulary.ids[int(moment.clicks.argmax())].as_py())
             versions[name] = Registration(number=number, version=version)
     return Output(Registered(versions=versions, winner=evaluated.winner))
 
 
-def _retriever(run: Run, version: Version, moment: Moment) -> Retriever:
+def _retriever(run: Run, version: Version, moment: Moment, blocklist: Blocklist) -> Retriever:
     model, rule = load_model(run.home.path(version.weights), torch.device("cpu")), run.config.candidates
-    return Retriever(model, ItemTerms.of(model, moment, version.dial), rule.k, rule.exclude_seen)
+    return Retriever(model, ItemTerms.of(model, moment, version.dial), rule.k, rule.exclude_seen, blocklist.items)
 
 
 def _entry(run: Run, name: str, evaluated: Evaluated) -> Entry:

@@ -2,7 +2,7 @@
 
 import pyarrow.parquet as pq
 
-from evenhand.facts import Registered
+from evenhand.facts import Registered, Reported
 from evenhand.registry import open_registry
 from evenhand.report import render
 from evenhand.steps import Job, Output
@@ -16,4 +16,4 @@ def execute(job: Job) -> Output:
     with open_registry(run.config) as registry:
         for registration in run.facts("register", Registered).versions.values():
             registry.attach(registration.number, page)
-    return Output()
+        return Output(Reported(page=registry.page_of(run.version()[0])))

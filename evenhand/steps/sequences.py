@@ -8,7 +8,7 @@ from evenhand.facts import Sequenced
 from evenhand.partitions import read_events
 from evenhand.spark_jobs.holdout import LEAST_SHARE_WITH_HISTORY, Panels, share_with_history
 from evenhand.spark_jobs.sequences import EVENTS_PER_SHARD, click_sequences
-from evenhand.spark_jobs.session import read_parquet, write_sorted
+from evenhand.spark_jobs.session import read_parquet, write_parquet, write_sorted
 from evenhand.spark_jobs.visits import visit_shards
 from evenhand.steps import Job, Output
 from evenhand.tables import capped
@@ -19,13 +19,13 @@ log = logging.getLogger(__name__)
 def execute(job: Job) -> Output:
     config, pin = job.run.config, job.run.pin
     days, limit = {start_of(day, pin.timezone): day for day in pin.days}, config.max_clicks_per_user
-    with capped(read_events(job.run.home, pin.days.values()), limit) as (events, heavy):
+    with capped(read_events(job.run.config, pin.days.values()), limit) as (events, heavy):
         shards = 1 + sum(partition.clicks for partition in pin.days.values()) // EVENTS_PER_SHARD
-        click_sequences(events, shards).write.parquet(str(job.folder / "shards"))
+        write_parquet(click_sequences(events, shards), job.folder / "shards")
         sequences = read_parquet(events.sparkSession, [job.folder / "shards"])
         if config.events.has_impressions:
             shards = 1 + sum(partition.events for partition in pin.days.values()) // EVENTS_PER_SHARD
-            visit_shards(events, sequences, limit, shards).write.parquet(str(job.folder / "visits"))
+            write_parquet(visit_shards(events, sequences, limit, shards), job.folder / "visits")
 
         returning = share_with_history(sequences, max(days))
         is_sessions = returning < LEAST_SHARE_WITH_HISTORY and len(days) > 1

@@ -4,14 +4,15 @@ import logging
 from datetime import date
 
 from evenhand.days import MICROSECONDS_PER_HOUR, ONE_DAY, start_of
-from evenhand.errors import RunError
+from evenhand.engine import spark_of
+from evenhand.errors import BadDataError
 from evenhand.facts import Validated
 from evenhand.ledger import Ledger
 from evenhand.partitions import read_events
 from evenhand.pin import Pin
 from evenhand.run import Run
 from evenhand.spark_jobs.catalogue import require_overlap
-from evenhand.spark_jobs.session import local_session, read_parquet
+from evenhand.spark_jobs.session import read_parquet
 from evenhand.spark_jobs.settings import Check
 from evenhand.steps import Job, Output
 
@@ -30,13 +31,14 @@ def execute(job: Job) -> Output:
     run, pin = job.run, job.run.pin
     volumes = {day: DayVolume(partition.events, _silent_hours(pin, day)) for day, partition in pin.days.items()}
     today = volumes.pop(run.day, DayVolume(0, 24))
+    usual = [volume for day, volume in volumes.items() if not run.config.is_quiet(day)]
     clicks = sum(partition.user_clicks for partition in pin.days.values())
-    checks = check_day(today, list(volumes.values()), pin.unreadable_share, clicks, run.config.checks)
+    checks = check_day(today, usual, pin.unreadable_share, clicks, run.config.checks)
     if failed := next((check for check in checks if not check.passed), None):
-        raise RunError(_explain(run, failed))
+        raise BadDataError(_explain(run, failed))
     if pin.catalogue:
-        items = read_parquet(local_session(), [run.home.path(pin.catalogue.folder)])
-        require_overlap(items, read_events(run.home, pin.days.values()))
+        items = read_parquet(spark_of(run.config), [run.home.path(pin.catalogue.folder)])
+        require_overlap(items, read_events(run.config, pin.days.values()))
     if anonymous := pin.days[run.day].anonymous:
         log.info("%d of the day's %d events have no user, and count for popularity only", anonymous, today.events)
     return Output(Validated(checks=checks), identity=pin.content())
@@ -55,7 +57,8 @@ def _explain(run: Run, check: Check) -> str:
             )
         case "events":
             return (
-                f"The log has no events on {run.day} ({run.config.timezone}). {Ledger.of(run.home).describe_coverage()}"
+                f"The log has no events on {run.day} ({run.config.timezone}). "
+                f"{Ledger.of(run.home).describe_coverage()} A day that is meant to be empty belongs in `quiet_days`."
             )
         case "window_clicks":
             return (

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from evenhand.splitting import write_split
-from evenhand.training.model import default_device
+from evenhand.training.devices import default_device
 from evenhand.training.settings import RecipeSettings
 from evenhand.training.trial import Rules, run_trial
 from projects import SMALL, Project, at, taste_log, with_impressions

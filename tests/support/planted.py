@@ -135,3 +135,12 @@ def retriever_of(model, k=5, dial=None, moment=None, exclude_seen=True):
 
 def recommend(retriever, *requests):
     return retriever.recommend(lists(list(requests)))["items"].to_pylist()
+
+
+def share_in_taste(model):
+    requests = histories(users=30, length=3, seed=1)
+    answers = recommend(retriever_of(model), *requests)
+    matches = [
+        taste_of(item) == taste_of(asked[0]) for asked, got in zip(requests, answers, strict=True) for item in got
+    ]
+    return sum(matches) / len(matches)

@@ -12,10 +12,12 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 import numpy as np
+import pandas as pd
 from mlflow import MlflowClient
 
 from evenhand.cli import main
 from evenhand.config import load_config
+from evenhand.registry import open_registry
 
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
 SMALL = {"width": 16, "history": 8, "batch_size": 128, "negatives": {"count": 256}, "learning_rate": 0.02, "epochs": 3}
@@ -25,11 +27,11 @@ def march(day):
     return f"2026-03-{day:02d}"
 
 
-def at(day, hour=12.0):
-    return f"{MARCH + timedelta(days=day - 1, hours=hour):%Y-%m-%dT%H:%M:%SZ}"
+def at(day, hour=12.0, first=MARCH):
+    return f"{first.astimezone(UTC) + timedelta(days=day - 1, hours=hour):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def taste_log(days, users=120, items=240, seed=0):
+def taste_log(days, users=120, items=240, seed=0, first=MARCH):
     """Rows of user, item and time. Each user clicks twice a day, mostly within one of six tastes."""
     rows = []
     for day in days:
@@ -37,7 +39,9 @@ def taste_log(days, users=120, items=240, seed=0):
         for user in range(users):
             for _ in range(2):
                 taste = user % 6 if rng.random() < 0.9 else rng.integers(6)
-                rows.append((f"u{user}", f"t{taste}-{int(items // 6 * rng.random() ** 2)}", at(day, 24 * rng.random())))
+                rows.append(
+                    (f"u{user}", f"t{taste}-{int(items // 6 * rng.random() ** 2)}", at(day, 24 * rng.random(), first))
+                )
     return rows
 
 
@@ -137,6 +141,18 @@ class Project:
         """Every file of the home but its locks, with its time of change."""
         files = (file for file in self.config.storage.root.rglob("*") if file.is_file() and file.suffix != ".lock")
         return {file: file.stat().st_mtime_ns for file in files}
+
+    def champion(self):
+        return self.status()["champion"]
+
+    def history(self):
+        return json.loads(self.ok("history", "--json").out)
+
+    def served(self, *histories):
+        """The lists of the model that holds the alias, loaded as a server would."""
+        with open_registry(self.config) as registry:
+            model = registry.load(registry.champion()[0])
+        return list(model.predict(pd.DataFrame({"history": list(histories)}))["items"])
 
     def mlflow(self):
         uri = f"sqlite:///{quote(str(self.config.storage.mlflow_database))}"

@@ -32,21 +32,10 @@ def models(tmp_path_factory):
     return model
 
 
-def share_in_taste(model):
-    requests = planted.histories(users=30, length=3, seed=1)
-    answers = planted.recommend(planted.retriever_of(model), *requests)
-    matches = [
-        planted.taste_of(item) == planted.taste_of(asked[0])
-        for asked, got in zip(requests, answers, strict=True)
-        for item in got
-    ]
-    return sum(matches) / len(matches)
-
-
 @learned
 def test_it_learns_a_pattern_that_popularity_does_not_hold(models, device, name):
-    assert share_in_taste(models(name, device)) > 0.9
-    assert share_in_taste(models(POPULAR, device)) < 0.2
+    assert planted.share_in_taste(models(name, device)) > 0.9
+    assert planted.share_in_taste(models(POPULAR, device)) < 0.2
 
 
 @learned
@@ -98,7 +87,7 @@ def test_it_keeps_its_scores_in_the_next_days_vocabulary_and_catches_up_there(mo
 
     assert scores(carried) == pytest.approx(scores(model), abs=1e-4)
     assert catch_up(carried, corpus, 4, 0, "catch-up").curve
-    assert share_in_taste(carried) > 0.9
+    assert planted.share_in_taste(carried) > 0.9
 
 
 @pytest.mark.parametrize("name", ["u2u", "multi-clrec"])

@@ -1,6 +1,7 @@
 from collections import Counter
 
 import pytest
+import torch
 
 import planted
 from evenhand.training.corpus import Corpus
@@ -21,7 +22,7 @@ def one_pass(folder, device, recipe, selection, history, **changes):
         planted.settings_of(recipe, batch_size=16, history=history, **changes), planted.vocabulary_of(), device
     )
     examples = Corpus(files, files, files).examples(model, selection)
-    batches = list(examples.shuffled())
+    batches = list(examples.shuffled(torch.default_generator))
     assert len(batches) == examples.steps
     assert len(examples) == sum(len(batch.target) for batch in batches)
     return batches

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .. import parts
+from ..lookups import is_large
 from ..negatives import Rivals
 from ..outlook import Outlook
 from ..towers import ItemTower
@@ -25,6 +26,7 @@ class Pointwise(Loss):
     """logit = a · score + c + the item's term + the place's term. The item's term is served as the log prior."""
 
     keyed_by = {"item_terms": "ids"}
+    counts: Tensor  # [M] of impressions
 
     def __init__(self, part: parts.Pointwise, items: int) -> None:
         super().__init__()
@@ -32,10 +34,12 @@ class Pointwise(Loss):
         self.log_scale = nn.Parameter(torch.zeros(()))
         self.offset = nn.Parameter(torch.zeros(()))
         self.item_terms, self.place_terms = nn.Parameter(torch.zeros(items)), nn.Parameter(torch.zeros(PLACES))
+        self.register_buffer("counts", torch.ones(items), persistent=False)
 
     @torch.no_grad()
     def prepare(self, outlook: Outlook, items: ItemTower) -> None:
         self.impressions = int(outlook.targets.sum())
+        self.counts.copy_(outlook.targets)
         if not self.offset:
             clicks = int(outlook.clicks.sum())
             self.offset.fill_(math.log((clicks + 1) / (max(0, self.impressions - clicks) + 1)) / GAIN)
@@ -54,6 +58,11 @@ class Pointwise(Loss):
         loss = F.binary_cross_entropy_with_logits(own_scores(users, rivals.clicked).amax(dim=1) + terms, rivals.labels)
         return loss + self.part.shrink_terms / 2 * self.log_prior().square().sum() / self.impressions
 
-    def penalty(self, items: ItemTower) -> Tensor:
-        """A normal prior that holds a rarely shown item to what its features say."""
+    def penalty(self, items: ItemTower, shown: Tensor) -> Tensor:
+        """A normal prior that holds a rarely shown item to what its features say.
+
+        A large table is not read whole: each of the batch's impressions [B] pays its share of its item's part.
+        """
+        if is_large(items.ids):
+            return self.part.shrink_ids / 2 * (items.of_ids(shown).square().sum(dim=1) / self.counts[shown]).mean()
         return self.part.shrink_ids / 2 * items.ids.square().sum() / self.impressions

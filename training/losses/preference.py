@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from .. import parts
+from ..lookups import LARGE, is_large
 from ..negatives import Rivals
 from ..outlook import Outlook
 from ..towers import ItemTower
@@ -17,9 +18,12 @@ from .loss import Loss, own_scores
 class Preference(Loss):
     """The served tower takes the pairwise term. The labels go to it too, or to a second tower, or to a slow copy."""
 
+    steps: Tensor
+
     def __init__(self, part: parts.Preference, point_tower: ItemTower) -> None:
         super().__init__()
         self.part, self.momentum = part, part.momentum
+        self.register_buffer("steps", torch.zeros((), dtype=torch.long))
         self.tower = None if part.point_tower == "same" else point_tower
         if part.point_tower == "momentum":
             self.tower = deepcopy(point_tower).requires_grad_(False)
@@ -56,9 +60,14 @@ class Preference(Loss):
 
     @torch.no_grad()
     def after_step(self, items: ItemTower) -> None:
-        if self.tower is not None and self.part.point_tower == "momentum":
-            for slow, fast in zip(self.tower.parameters(), items.parameters(), strict=True):
-                slow.lerp_(fast, 1 - self.momentum)
+        if self.tower is None or self.part.point_tower != "momentum":
+            return
+        self.steps += 1
+        for slow, fast in zip(self.tower.parameters(), items.parameters(), strict=True):
+            # A large table follows a slice at a time, each row by as much as it has missed.
+            turns = len(fast) // LARGE if is_large(fast) else 1
+            rows = slice(int(self.steps) % turns, None, turns) if turns > 1 else ...
+            slow[rows].lerp_(fast[rows], 1 - self.momentum**turns)
 
 
 def _scores(users: Tensor, rivals: Rivals) -> tuple[Tensor, Tensor]:

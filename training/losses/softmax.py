@@ -5,11 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..devices import may_round
 from ..encoders.encoder import MASKED
 from ..negatives.rivals import Pool, Rivals
 from ..outlook import Outlook
 from ..towers import ItemTower
 from .loss import Loss, own_scores
+
+FEWEST_ROUNDED = 2**17  # logits, below which converting costs more than bfloat16 saves
 
 
 class Softmax(Loss):
@@ -85,11 +88,16 @@ class _LogPartition(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, queries: Tensor, keys: Tensor, offsets: Tensor) -> Tensor:
-        weights = torch.addmm(offsets, queries, keys.T)
+        if may_round() and len(queries) * len(keys) >= FEWEST_ROUNDED:
+            # Offsets that are common to all would only cost precision.
+            queries, keys, shift = queries.bfloat16(), keys.bfloat16(), offsets.amax()
+        else:
+            shift = offsets.new_zeros(())
+        weights = torch.addmm((offsets - shift).to(keys.dtype), queries, keys.T)
         highest = weights.amax(dim=1, keepdim=True)
-        total = weights.sub_(highest).exp_().sum(dim=1, keepdim=True)
+        total = weights.sub_(highest).exp_().sum(dim=1, keepdim=True).to(offsets.dtype)
         context.save_for_backward(queries, keys, weights, total)
-        return (highest + total.log())[:, 0]
+        return (highest + total.log())[:, 0] + shift
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
@@ -98,6 +106,6 @@ class _LogPartition(torch.autograd.Function):
         for_queries, for_keys, _ = context.needs_input_grad
         return (
             weights @ keys * scale if for_queries else None,
-            weights.T @ (queries * scale) if for_keys else None,
+            (weights.T @ (queries * scale).to(weights.dtype)).to(scale.dtype) if for_keys else None,
             None,
         )

@@ -49,7 +49,7 @@ class Composed(Recipe):
         scaled = self.scaled(users).index_select(0, batch.visit) if isinstance(batch, Visits) else self.scaled(users)
         loss: Tensor = self.objective(scaled, self.negatives(batch, self.items)) + encoders_loss
         if isinstance(self.objective, Pointwise):
-            loss = loss + self.objective.penalty(self.items)
+            loss = loss + self.objective.penalty(self.items, batch.target)
         for task in self._tasks:
             if task.weight:
                 loss = loss + task.weight * task(Encoded(batch, users, self.encoder, self.items), progress)

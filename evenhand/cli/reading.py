@@ -1,0 +1,84 @@
+"""The commands that show or write out what is stored."""
+
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from tabulate import tabulate
+
+from evenhand.cli.arguments import Args, Commands, config_of, count, day
+from evenhand.registry_location import UI_PORT, browser_url, tracking_uri
+
+log = logging.getLogger(__name__)
+
+EXPORTS = ("events", "sequences", "popularity", "mutual-information", "candidates", "fallback", "similar-users")
+
+
+def declare(commands: Commands) -> None:
+    status = commands.add("status", _status, "show the champion and each day's run")
+    status.add_argument("--json", action="store_true")
+
+    history = commands.add("history", _history, "show who or what moved the champion, when and why")
+    history.add_argument("--json", action="store_true")
+
+    export = commands.add("export", _export, "write a result as CSV or Parquet")
+    export.add_argument("what", choices=EXPORTS)
+    export.add_argument("--date", type=day, help="default: the champion's candidates, or the latest run's data")
+    export.add_argument("--model", help="this entry of `models` instead of the winner")
+    export.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+
+    ui = commands.add("ui", _ui, "start MLflow's UI on loopback")
+    ui.add_argument("--port", type=count, default=UI_PORT, help="default: %(default)s")
+
+
+def _status(args: Args) -> None:
+    from evenhand.status import read_status, status_text
+
+    status = read_status(config_of(args))
+    print(json.dumps(status, indent=2) if args.json else status_text(status))
+
+
+def _history(args: Args) -> None:
+    from evenhand.champions import read_journal
+
+    config = config_of(args)
+    rows = [
+        {
+            "time": move.at.astimezone(ZoneInfo(config.timezone)).isoformat(timespec="seconds"),
+            "action": move.action,
+            "version": move.number,
+            "date": str(move.day),
+            "recipe": move.recipe,
+            "by": move.by,
+            "reason": move.reason,
+        }
+        for move in read_journal(config).moves
+    ]
+    if args.json:
+        print(json.dumps(rows, indent=2))
+    else:
+        print(tabulate(rows, "keys", disable_numparse=True) if rows else "There has been no champion yet.")
+
+
+def _export(args: Args) -> None:
+    from evenhand.exports import export
+
+    rows = export(config_of(args), args.what, args.date, args.model, args.out)
+    log.info("wrote %d rows to %s", rows, args.out)
+
+
+def _ui(args: Args) -> None:
+    config = config_of(args)
+    uri = tracking_uri(config.storage)
+    if uri.startswith("http"):
+        print(f"MLflow's UI is at {browser_url(config)}")
+        return
+    print(f"MLflow's UI is starting at http://127.0.0.1:{args.port}", flush=True)
+    # In the environment, since other users can read a command line, and the URI may hold a password.
+    settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    options = ["--host=127.0.0.1", f"--port={args.port}", "--workers=1", "--no-serve-artifacts"]
+    options.append(f"--default-artifact-root={config.storage.mlflow_artifacts.as_uri()}")
+    os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], os.environ | settings)

@@ -1,0 +1,30 @@
+"""The users who must stay out of a home. It holds salted hashes, and none of their ids."""
+
+from collections.abc import Iterable
+from secrets import token_hex
+
+from pydantic import Field
+
+from evenhand.config import Config
+from evenhand.home import Home
+from evenhand.spark_jobs.forgetting import UserFilter, hashed
+from evenhand.spark_jobs.settings import column_key
+from evenhand.store import Manifest
+
+
+class ForgottenUsers(Manifest):
+    salt: str = Field(default_factory=token_hex)
+    hashes: list[str] = []
+    is_erased: bool = True  # false from when users are added until nothing stored holds them
+
+    @classmethod
+    def of(cls, home: Home) -> "ForgottenUsers":
+        return cls.read(home.forgotten) or cls()
+
+    def with_users(self, users: Iterable[str]) -> "ForgottenUsers":
+        hashes = sorted({*self.hashes, *(hashed(self.salt, user) for user in users)})
+        return ForgottenUsers(salt=self.salt, hashes=hashes, is_erased=False)
+
+    def filter(self, config: Config) -> UserFilter | None:
+        cells = (column_key(config.events.user),)
+        return UserFilter(self.salt, frozenset(self.hashes), cells) if self.hashes else None

@@ -1,0 +1,112 @@
+"""`evenhand forget`: the one thing that rewrites stored files. Each is replaced atomically, while no step runs."""
+
+import logging
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from safetensors.numpy import load, save
+
+from evenhand.config import Config
+from evenhand.forgotten import ForgottenUsers
+from evenhand.home import parquet_files
+from evenhand.intake import recount
+from evenhand.ledger import Ledger
+from evenhand.locks import alone
+from evenhand.operations.sweep import Garbage
+from evenhand.registry import open_registry
+from evenhand.registry_location import registry_exists
+from evenhand.run import Run
+from evenhand.spark_jobs.forgetting import UserFilter
+from evenhand.store import home_id, replacing
+from evenhand.training.served_files import RETRIEVER_IN_MODEL, USER_VECTORS, USERS, WEIGHTS
+
+log = logging.getLogger(__name__)
+
+WITHHELD = "[the text named a forgotten user]"
+
+
+def forget(config: Config, users: Collection[str]) -> str:
+    home = config.storage
+    home_id(home)
+    with alone(home):
+        forgotten = ForgottenUsers.of(home).with_users(users)
+        forgotten.write(home.forgotten)
+        wanted = forgotten.filter(config)
+        assert wanted
+        Garbage.of(config).remove()  # it may hold half-written files, which cannot be read
+        for folder in home.all_checkpoints():
+            shutil.rmtree(folder)
+        days = _from_manifests(config, wanted)
+        files = [file for folder in home.folders() for file in folder.rglob("*.parquet")]
+        log.info("looking through %d files", len(files))
+        changed = sum(_from_file(file, wanted) for file in files)
+        _from_registry(config, wanted)
+        recount(config)
+        forgotten.model_copy(update={"is_erased": True}).write(home.forgotten)
+    stale = " The runs that used those days now show as stale." * bool(days)
+    return (
+        f"Forgot {len(users):,} user(s), who had events on {days} day(s) and were in {changed} file(s). "
+        f"They stay out of all that is read from now on.{stale}"
+    )
+
+
+def _from_manifests(config: Config, users: UserFilter) -> int:
+    """Returns the number of days that are about to lose events."""
+    home = config.storage
+    ledger = Ledger.of(home)
+    touched = {day for day, one in ledger.days.items() if any(map(users.changes, parquet_files(home.path(one.folder))))}
+    ledger.recount = sorted({*ledger.recount, *touched})
+    for delivery in ledger.deliveries.values():
+        for group in delivery.derivation.unreadable if delivery.derivation else []:
+            group.example = WITHHELD if users.is_named_in(group.example) else group.example
+    ledger.write(home.ledger)
+    for run in (Run(config, day) for day in home.run_days()):
+        for failure in run.failures():
+            if users.is_named_in(failure.message):
+                failure.model_copy(update={"message": WITHHELD}).write(home.failure(run.day, failure.task))
+    return len(ledger.recount)
+
+
+def _from_file(file: Path, users: UserFilter) -> bool:
+    if not users.changes(file):
+        return False
+    if file.name == USERS and file.with_name(WEIGHTS).exists():
+        _from_model(file.parent, users)
+        return True
+    with replacing(file) as draft:
+        users.copy(file, draft)
+        file.with_name(f".{file.name}.crc").unlink(missing_ok=True)  # Spark's checksum of the old content
+    return True
+
+
+def _from_model(folder: Path, users: UserFilter) -> None:
+    """Of a model with a vector for each user. The rows stay, so that the others keep their places."""
+    ids = pq.read_table(folder / USERS)["user_id"].combine_chunks()
+    is_gone, tensors = users.among(ids), load((folder / WEIGHTS).read_bytes())
+    tensors[USER_VECTORS] = tensors[USER_VECTORS] * ~is_gone.to_numpy(zero_copy_only=False)[:, None]
+    with replacing(folder / WEIGHTS) as draft:
+        draft.write_bytes(save(tensors))
+    with replacing(folder / USERS) as draft:
+        pq.write_table(pa.table({"user_id": pc.if_else(is_gone, uuid4().hex, ids)}), draft)
+
+
+def _from_registry(config: Config, users: UserFilter) -> None:
+    if not registry_exists(config):
+        return
+    path = f"model/{RETRIEVER_IN_MODEL}"
+    with open_registry(config) as registry:
+        for artifacts in registry.artifacts_where("params.`encoder.kind` = 'user-id'"):
+            if not {USERS, WEIGHTS} <= {Path(one.path).name for one in artifacts.list_artifacts(path)}:
+                artifacts.delete_artifacts("model")  # what an interrupted registration left, if anything
+                continue
+            with TemporaryDirectory() as scratch:
+                folder = Path(artifacts.download_artifacts(path, scratch))
+                if _from_file(folder / USERS, users):
+                    for name in WEIGHTS, USERS:
+                        artifacts.log_artifact(str(folder / name), path)

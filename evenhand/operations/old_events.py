@@ -1,0 +1,40 @@
+"""Remove the events before a day, from the day partitions and from the deliveries that they came in."""
+
+from datetime import date
+
+from pyspark.sql import functions as F
+
+from evenhand.config import Config
+from evenhand.engine import spark_of
+from evenhand.ledger import Ledger
+from evenhand.spark_jobs import conversion
+from evenhand.spark_jobs.events import day_of_row
+from evenhand.spark_jobs.session import read_parquet, write_parquet
+
+
+def expire_events(config: Config, before: date) -> None:
+    """The ledger still knows each delivery, so an old file that stays in the log folder is not read again."""
+    home = config.storage
+    stored = Ledger.of(home)
+    ledger = stored.model_copy(deep=True)
+    ledger.expired_before = before = max(before, ledger.expired_before or before)
+    ledger.days = {day: partition for day, partition in ledger.days.items() if day >= before}
+    folder = home.new_folder("deliveries")
+    for digest, delivery in ledger.deliveries.items():
+        found = delivery.derivation
+        if not delivery.file or not found or min(found.rows, default=before) >= before:
+            continue
+        found.rows = {day: rows for day, rows in found.rows.items() if day >= before}
+        # An unreadable row may have no time to go by, so it goes with the first of its file's rows to expire.
+        found.unreadable_folder = None
+        for group in found.unreadable:
+            group.example = ""
+        if found.rows:
+            rows = read_parquet(spark_of(config), [home.path(delivery.file)], conversion.SCHEMA)
+            delivery.file = f"{folder}/{digest}"
+            is_recent = day_of_row(config.events, config.timezone) >= F.lit(before)
+            write_parquet(rows.where(is_recent), home.path(delivery.file))
+        else:
+            delivery.file = None
+    if ledger != stored:
+        ledger.write(home.ledger, home.path(folder))

@@ -1,0 +1,1 @@
+"""Holds the one script that spark-submit runs."""
