@@ -134,9 +134,7 @@ def main() -> None:
     print(
         f"{name}, bfloat16 {has_bfloat16(device)}, torch {torch.__version__}, {torch.get_num_threads()} CPU thread(s)"
     )
-    print(
-        "\n| Recipe | Loss error | Gradient error | CPU examples/s | Device examples/s |\n|---|---|---|---|---|"
-    )
+    print("\n| Recipe | Loss error | Gradient error | CPU examples/s | Device examples/s |\n|---|---|---|---|---|")
     worst = 0.0
     with TemporaryDirectory() as scratch:
         log = write_log(Path(scratch, "log.parquet"))

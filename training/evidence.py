@@ -4,15 +4,15 @@ from typing import Literal
 
 Evidence = Literal["random", "impressions", "clicks"]
 
-LOGGED = "logged_hit_rate"
+LOGGED, SNIPS = "logged_hit_rate", "impression_snips"
 RATES: dict[str, str] = {
     "random": "random_hit_rate",
-    "impressions": "impression_snips",
+    "impressions": "corrected_snips",
     "clicks": "inverse_popularity_hit_rate",
 }
 TITLES = {
     LOGGED: "logged hit rate",
     "random_hit_rate": "hit rate on randomly shown items",
-    "impression_snips": "impression-weighted hit rate",
+    "corrected_snips": "impression-weighted hit rate",
     "inverse_popularity_hit_rate": "inverse-popularity hit rate",
 }

@@ -8,9 +8,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from . import exposure, metrics
-from .dial import choose_dial, dials_to_try
+from .clipping import with_corrected_snips
+from .dial import choose_dial, dials_to_try, errors_to_debias
 from .evidence import LOGGED, RATES
 from .model import Model
 from .moment import Moment
@@ -52,6 +54,7 @@ class Judge:
     moment: Moment
     k: int
     exclude_seen: bool
+    impressions: NDArray[np.float64] | None = None  # [M] in the holdout
 
     @cached_property
     def targets(self) -> Targets:
@@ -72,12 +75,11 @@ class Judge:
             tried[name] = self._sweep(model, dials)
         best_logged = max(one.hits[LOGGED].value for sweep in [priors, *tried.values()] for one in sweep.values())
         least_logged = keep_logged * best_logged if evidence == "clicks" else 0.0
-        return {
-            name: Tuned(
-                choose_dial({dial: one.hits for dial, one in sweep.items()}, RATES[evidence], least_logged), sweep
-            )
-            for name, sweep in tried.items()
-        }
+        tuned = {}
+        for name, sweep in tried.items():
+            hits, errors = {dial: one.hits for dial, one in sweep.items()}, errors_to_debias(models[name].settings)
+            tuned[name] = Tuned(choose_dial(hits, RATES[evidence], least_logged, errors), sweep)
+        return tuned
 
     def lists(self, model: Model, dial: Dial) -> Indices:
         ranker, terms = Ranker(model, self.k, self.exclude_seen), ItemTerms.of(model, self.moment, dial)
@@ -90,9 +92,10 @@ class Judge:
             self.moment.clicks,
             self.moment.eligible,
         )
-        ranks, counts = targets.ranks(lists), exposure.list_counts(lists, len(clicks))[eligible]
+        ranks, listed = targets.ranks(lists), exposure.list_counts(lists, len(clicks))
+        counts = listed[eligible]
         ratios = (
-            metrics.accuracy(ranks, targets, self.k)
+            with_corrected_snips(metrics.accuracy(ranks, targets, self.k), listed, self.impressions)
             | metrics.slices(ranks, targets, clicks, pc.list_value_length(self.panel["history"]).to_numpy())
             | {"average_popularity": exposure.average_popularity(lists, targets, clicks)}
         )
@@ -125,6 +128,10 @@ class Judge:
             ranks[place, targets.events_of(block)] = targets.ranks(lists.items, block.start)
             np.add.at(counts[place], lists.items[lists.items != NONE], np.int32(1))
         return {
-            dial: Tried(targets.hits(row), exposure.coverage(listed), exposure.gini(listed))
-            for dial, row, listed in zip(dials, ranks, counts[:, eligible].astype(np.int64), strict=True)
+            dial: Tried(
+                with_corrected_snips(targets.hits(row), listed, self.impressions),
+                exposure.coverage(listed[eligible]),
+                exposure.gini(listed[eligible]),
+            )
+            for dial, row, listed in zip(dials, ranks, (one.astype(np.int64) for one in counts), strict=True)
         }

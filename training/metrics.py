@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from .evidence import RATES
+from .evidence import LOGGED
 from .ratios import Ratio, intervals
 from .targets import Indices, Targets
 from .vocabulary import NONE
@@ -49,7 +49,7 @@ def reported(ratios: Mapping[str, Ratio], targets: Targets) -> dict[str, float]:
     defined = {name: ratio for name, ratio in ratios.items() if ratio.possible.any()}
     for (name, ratio), (low, high) in zip(defined.items(), intervals(list(defined.values())), strict=True):
         found |= {name: ratio.value, f"{name}_low": low, f"{name}_high": high}
-    for name in targets.weights.keys() & RATES.values():
+    for name in targets.weights.keys() - {LOGGED}:
         found[f"{name}_effective_events"] = effective_size(targets.weights[name])
         found[f"{name}_effective_users"] = effective_size(ratios[name].possible)
     for name in (*ITEM_SLICES, *USER_SLICES):

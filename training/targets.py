@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .evidence import LOGGED, RATES
+from .evidence import LOGGED, RATES, SNIPS
 from .ratios import Ratio
 from .vocabulary import NONE, Vocabulary, positions
 
@@ -32,7 +32,7 @@ class Targets:
         weights = {LOGGED: np.ones(len(items))}
         for kind in RATES.keys() & panel.column_names:
             if (values := np.array(pc.list_flatten(panel[kind]), dtype=np.float64)).any():
-                weights[RATES[kind]] = values
+                weights[SNIPS if kind == "impressions" else RATES[kind]] = values
         users = positions(panel["user_id"], pc.unique(panel["user_id"]))
         return cls(
             np.array(pc.list_parent_indices(targets), dtype=np.int64), items, dict(sorted(weights.items())), users

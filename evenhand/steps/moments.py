@@ -2,12 +2,16 @@
 
 from datetime import date
 
+import numpy as np
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from evenhand.days import ONE_DAY
 from evenhand.facts import Sequenced
 from evenhand.run import Run
 from evenhand.training.moment import Catalogue, Moment, moment_after
+from evenhand.training.vocabulary import NONE, positions
 
 
 def judged_moment(run: Run) -> Moment:
@@ -16,6 +20,15 @@ def judged_moment(run: Run) -> Moment:
 
 def served_moment(run: Run) -> Moment:
     return _moment(run, run.day)
+
+
+def holdout_impressions(run: Run, moment: Moment) -> NDArray[np.float64]:
+    """[M] how often each of the moment's items was shown in the holdout."""
+    is_held = pc.field("day") >= run.facts("sequences", Sequenced).holdout_from
+    daily = pq.read_table(run.folder("popularity") / "daily", partitioning=None, filters=is_held)
+    items = positions(daily["item_id"], moment.vocabulary.ids)
+    counts = np.bincount(items[items != NONE], daily["impressions"].to_numpy()[items != NONE], len(moment.vocabulary))
+    return counts.astype(np.float64)
 
 
 def _moment(run: Run, day: date) -> Moment:
