@@ -83,7 +83,8 @@ def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, 
         groups = derivations[digest].unreadable
         if runaway := next((group for group in groups if group.problem == events.RUNS_ON), None):
             raise BadDataError(f"{name}: {runaway.problem}, in {runaway.example!r}.")
-        if not derivations[digest].rows:
+        # Lines without text are those of forgotten users, whose readable rows have gone too.
+        if not derivations[digest].rows and any(group.example for group in groups):
             raise BadDataError(f"{name} has no readable row: {groups[0].problem}. For example: {groups[0].example!r}.")
         log.info("%s: %d unreadable row(s) set aside; %s", name, sum(group.rows for group in groups), groups[0].problem)
     if names:

@@ -3,7 +3,7 @@
 from .presets import AUTO, PRESETS, SLOTS, Entry, overridden
 from .settings import RecipeSettings
 
-ON_CLICKS: Entry = {"budget": 600_000}
+ON_CLICKS: Entry = {"budget": 600_000, "temperature": 0.15}
 ON_IMPRESSIONS: Entry = {
     "negatives": "impressions",
     "loss": "pointwise",
@@ -13,7 +13,7 @@ ON_IMPRESSIONS: Entry = {
     "learning_rate": 0.004,
     "budget": 3_000_000,
 }
-ITEM_VIEWS = {"clicks": 0.1, "impressions": 0.01}  # the task's weight
+ITEM_VIEWS = {"clicks": 0.05, "impressions": 0.01}  # the task's weight
 
 
 def suited(settings: RecipeSettings, has_features: bool, has_impressions: bool) -> RecipeSettings:

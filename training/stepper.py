@@ -23,7 +23,7 @@ Shape = tuple[torch.Size, ...]
 
 
 class Stepper(Generic[Input]):
-    """Takes `total` steps of Adam, at a rate that falls linearly to zero, and keeps their losses.
+    """Takes `total` steps of Adam, at a rate that rises over `warm_up` and falls to zero, and keeps their losses.
 
     A step is a few hundred tiny kernels, so a GPU spends its time waiting for Python to launch them. There, the
     step is recorded as a CUDA graph for each common shape of batch, and replayed. A user's own recipe is not
@@ -31,11 +31,11 @@ class Stepper(Generic[Input]):
     """
 
     def __init__(
-        self, network: Recipe, loss: Callable[[Input, Tensor], Tensor], total: int, team: Team = ALONE
+        self, network: Recipe, loss: Callable[[Input, Tensor], Tensor], total: int, team: Team = ALONE, warm_up: int = 1
     ) -> None:
         settings, device = network.settings, network.items.ids.device
         self.losses = torch.zeros(total, device=device)
-        self.network, self._loss = network, loss
+        self.network, self._loss, self._warm_up = network, loss, warm_up
         self._done = torch.zeros(1, dtype=torch.long, device=device)
         # A team takes fewer steps, each with a less noisy gradient.
         self._first_rate = settings.learning_rate * team.size**0.5
@@ -88,7 +88,7 @@ class Stepper(Generic[Input]):
 
     def _learn(self, batch: Input) -> None:
         progress = self._done[0] / len(self.losses)
-        self._rate.copy_(self._first_rate * (1 - progress))
+        self._rate.copy_(self._first_rate * (1 - progress) * ((self._done[0] + 1) / self._warm_up).clamp_max(1))
         with mixed_precision(self._rounds):
             loss = self._loss(batch, progress)
         loss.backward()

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 CURVE_POINTS = 50
 SECONDS_BETWEEN_REPORTS = 10
+# A new Adam's first steps move every weight by the full rate, however faint its gradient, which spoils trained ones.
+WARM_UP = 100
 
 Curve = list[tuple[int, float]]  # step, mean loss since the last point
 Referee = Callable[[int, int], bool]  # after each pass: the passes made and planned, to whether to go on
@@ -65,7 +67,7 @@ def train_further(
         return []
     _prepare(network, outlook, ALONE)
     passes = partial(_passes, network, examples, outlook.steps // examples.steps, None)
-    return _Phase(label, outlook.steps, checkpoints, ALONE).descend(network, network.loss, passes)
+    return _Phase(label, outlook.steps, checkpoints, ALONE, WARM_UP).descend(network, network.loss, passes)
 
 
 def _prepare(network: Recipe, outlook: Outlook, team: Team) -> None:
@@ -98,12 +100,13 @@ class _Phase:
     steps: int
     checkpoints: Checkpoints | None
     team: Team
+    warm_up: int = 1
 
     def descend(
         self, network: Recipe, loss: Callable[[Input, Tensor], Tensor], batches: Callable[[int], Iterable[Input]]
     ) -> Curve:
         network.train()
-        stepper = Stepper(network, loss, self.steps, self.team)
+        stepper = Stepper(network, loss, self.steps, self.team, self.warm_up)
         checkpointer = self.checkpoints and Checkpointer(self.checkpoints, stepper, self.team)
         done = checkpointer.restore() if checkpointer else 0
         if done:

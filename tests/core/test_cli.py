@@ -36,7 +36,7 @@ def test_a_missing_java_gets_a_message_that_says_what_to_install(tmp_path):
 def test_a_new_home_has_no_champion_and_nothing_to_export(tmp_path):
     project = Project(tmp_path)
 
-    assert project.status() == {"champion": None, "runs": []}
+    assert project.status() == {"champion": None, "pinned": False, "blocked_items": 0, "notes": [], "runs": []}
     assert "no champion yet" in project.error(1, "export", "candidates", "--out", tmp_path / "a.csv")
     assert ".csv or .parquet" in project.error(2, "export", "candidates", "--out", tmp_path / "a.txt")
     assert "events.path" in project.error(2, "run")

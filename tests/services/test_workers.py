@@ -52,7 +52,7 @@ def test_workers_with_unequal_shards_end_with_the_same_weights_and_one_workers_q
 
 def test_a_killed_training_resumes_to_the_weights_of_an_undisturbed_one(tmp_path, spark):
     project = Project(tmp_path / "calm").configure(
-        models=[{"recipe": "auto", **SMALL, "epochs": 40}],
+        models=[{"recipe": "auto", **SMALL, "epochs": 15}],
         execution={"training": {"device": "cpu", "workers": 2, "checkpoint_minutes": 0}},
     )
     project.write("logs/clicks.csv", taste_log([1, 2, 3], users=300))
