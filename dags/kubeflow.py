@@ -41,12 +41,14 @@ def _component(config: Config, task: Task) -> Any:
 
 
 def _placed(config: Config, task: Task, made: Any) -> Any:
-    cluster = cluster_of(config)
+    cluster, seconds = cluster_of(config), round(3600 * config.execution.step_timeout_hours)
     # evenhand knows what is up to date. Kubeflow's cache would take today's `yesterday` for the last one.
-    made.set_caching_options(False).set_display_name(str(task)).set_retry(2, "300s")
+    made.set_caching_options(False).set_display_name(str(task))
+    # By default, Kubeflow retries neither a container that exits nor anything after the first hour.
+    made.set_retry(2, "300s", backoff_max_duration=f"{3 * (seconds + 900)}s", policy="Always")
     made.set_cpu_request(cluster.cpu).set_memory_request(cluster.memory).set_memory_limit(cluster.memory)
     made.set_env_variable("EVENHAND_ACTOR", "Kubeflow")
-    kubernetes.set_timeout(made, round(3600 * config.execution.step_timeout_hours))
+    kubernetes.set_timeout(made, seconds)
     kubernetes.mount_pvc(made, cluster.claim, str(mount_path(config)))
     if cluster.image_pull_secrets:
         kubernetes.set_image_pull_secrets(made, list(cluster.image_pull_secrets))

@@ -10,7 +10,6 @@ from evenhand.execution import DEVICE_VARIABLE, Kubernetes
 
 GPU = "nvidia.com/gpu"
 PROGRAM = ["python", "-m", "evenhand"]
-USER = 10001  # the image's
 
 
 def cluster_of(config: Config) -> Kubernetes:
@@ -79,8 +78,8 @@ def pod(config: Config, step: str, arguments: list[str]) -> dict[str, Any]:
             "automountServiceAccountToken": False,
             "securityContext": {
                 "runAsNonRoot": True,
-                "runAsUser": USER,
-                "fsGroup": USER,
+                "runAsUser": cluster.user,
+                "fsGroup": cluster.user,
                 "fsGroupChangePolicy": "OnRootMismatch",
                 "seccompProfile": {"type": "RuntimeDefault"},
             },

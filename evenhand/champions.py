@@ -74,23 +74,20 @@ class Alias:
             return "later day"
         if self.journal.pin:
             return "pin"
+        if version.parent in self.journal.rolled_back():
+            return "rollback"
         return "approval" if self._config.gate.approval and not is_approved else None
 
     def move(self, action: Action, number: int, version: Version, reason: str) -> int:
         """Give the alias to a version, under the present blocklist. Returns the number that now holds it."""
-        number, version = self.prepare(number, version, Blocklist.of(self._home))
+        number, version = edition(self._home, self.registry, number, version, Blocklist.of(self._home))
+        candidates_of(self._config, number, version)
         move = _move(action, number, version, reason)
         Journal(moves=self.journal.moves, pending=move).write(self._home.journal)
         self.registry.make_champion(number)
         self.present = number, version
         self._record(move)
         return number
-
-    def prepare(self, number: int, version: Version, blocklist: Blocklist) -> tuple[int, Version]:
-        """The version to publish, with its candidates made."""
-        number, version = edition(self._home, self.registry, number, version, blocklist)
-        candidates_of(self._config, number, version)
-        return number, version
 
     def apply_blocklist(self, reason: str) -> None:
         if self.present and self.present[1].blocklist != Blocklist.of(self._home).digest:

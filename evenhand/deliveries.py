@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 
 from evenhand.config import Config
@@ -34,20 +35,43 @@ def notice_files(config: Config, ledger: Ledger) -> dict[str, Path]:
     return present
 
 
-def withdraw_earlier(config: Config, ledger: Ledger, files: Sequence[Path]) -> None:
-    """Withdraw what each name held before its present content, or last held if the file is gone."""
+def restore_present(config: Config, ledger: Ledger, files: Sequence[Path]) -> None:
+    """A correction may go back to a content that was withdrawn."""
     for file in files:
         name = source_name(config, file)
         if name not in ledger.files:
             raise UsageError(f"{file} is not one of the log's files, so there is nothing to replace.")
-        digests = list(ledger.files[name].digests)
-        if file.exists() and (current := ledger.deliveries.get(digests.pop())):
-            current.withdrawn = False
-        if not digests or ledger.deliveries[digests[-1]].withdrawn:
-            log.info("%s has no earlier delivery left to withdraw", name)
-        else:
-            ledger.deliveries[digests[-1]].withdrawn = True
-            log.info("%s: withdrawing its earlier delivery", name)
+        if file.exists() and (present := ledger.deliveries.get(ledger.files[name].digests[-1])):
+            present.withdrawn = False
+
+
+def withdraw_earlier(config: Config, ledger: Ledger, file: Path, covering: date | None) -> None:
+    """Withdraw what the name held before for the same days, or for the day `covering`, or last held if it is gone.
+
+    A name that is refilled each night has held other days too, whose files no longer exist.
+    """
+    name = source_name(config, file)
+    held = [ledger.deliveries[digest] for digest in ledger.files[name].digests if digest in ledger.deliveries]
+    present = held.pop() if file.exists() else None
+    standing = [delivery for delivery in held if not delivery.withdrawn]
+    if covering:
+        chosen = [delivery for delivery in standing if covering in delivery.days]
+    elif present and present.days:
+        chosen = [delivery for delivery in standing if _have_the_same_days(delivery, present)]
+    else:
+        chosen = [delivery for delivery in held[-1:] if not delivery.withdrawn]
+    for delivery in chosen:
+        delivery.withdrawn = True
+        log.info("%s: withdrawing its earlier delivery of %s", name, delivery.describe())
+    if not chosen:
+        other = f" Its last, of {standing[-1].describe()}, is kept; --covering DATE withdraws it." if standing else ""
+        log.info("%s has no earlier delivery of the same days to withdraw.%s", name, other)
+
+
+def _have_the_same_days(first: Delivery, second: Delivery) -> bool:
+    """For most of the smaller one's rows, as a day's file may spill a little past midnight."""
+    shared = sum(min(rows, second.days.get(day, 0)) for day, rows in first.days.items())
+    return 2 * shared > min(sum(first.days.values()), sum(second.days.values()))
 
 
 def receive(config: Config, ledger: Ledger, present: dict[str, Path], folder: str) -> None:

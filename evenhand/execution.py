@@ -24,6 +24,7 @@ class Kubernetes(Settings):
     image: str = "evenhand:latest"
     namespace: str = "evenhand"
     service_account: str = "evenhand-trainer"
+    user: int = Field(default=10001, ge=1)  # the image's; whoever else writes to `home` must have the same id
     connection: str = "kubernetes_default"
     claim: str = "evenhand"
     mount_path: str | None = None  # None: the config's folder

@@ -33,7 +33,7 @@ def _tables(config: Config, what: str, day: date | None, model: str | None) -> T
     if what in OF_A_VERSION:
         tables = OF_A_VERSION[what](config, *find_version(config, day, model))
         # A person may have moved the alias in MLflow, to a version from before an item was blocked.
-        is_published = not day and not model and what != "similar-users"
+        is_published = not model and what != "similar-users"
         blocked = Blocklist.of(config.storage).items if is_published else []
         return (without_items(table, blocked) for table in tables) if blocked else tables
     if model:

@@ -30,6 +30,7 @@ class Version(Manifest):
     fingerprint: str
     origin: str  # the fingerprint of the run's own version, which this one may copy with another blocklist
     blocklist: str  # its digest
+    parent: str | None = None  # the origin of the incumbent that it carries on
     day: date
     recipe: str
     dial: Dial
@@ -98,7 +99,7 @@ class Registered(BaseModel):
     winner: str
 
 
-Hold = Literal["pin", "approval", "later day"]
+Hold = Literal["pin", "approval", "later day", "rollback"]
 
 
 class Promoted(BaseModel):

@@ -53,6 +53,10 @@ class Journal(Manifest):
             line = [*(earlier for earlier in kept if earlier.origin != move.origin), move]
         return line
 
+    def rolled_back(self) -> set[str]:
+        """The origins of those versions."""
+        return {move.origin for move in self.moves} - {move.origin for move in self.line()}
+
     def describe_pin(self) -> str | None:
         if self.pin is None:
             return None

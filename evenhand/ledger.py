@@ -16,7 +16,7 @@ class SourceFile(BaseModel):
 class Unreadable(BaseModel):
     problem: str
     day: date | None  # None where the row's own time is lost
-    rows: int
+    rows: float
     example: str
 
 
@@ -44,6 +44,14 @@ class Delivery(BaseModel):
     columns: list[str]
     withdrawn: bool = False
     derivation: Derivation | None = None
+
+    @property
+    def days(self) -> dict[date, int]:
+        return self.derivation.rows if self.derivation else {}
+
+    def describe(self) -> str:
+        span = f" from {min(self.days)} to {max(self.days)}" if self.days else ""
+        return f"{sum(self.days.values()):,} row(s){span}"
 
 
 class Partition(BaseModel):

@@ -1,7 +1,7 @@
 """Derive the day partitions from the ledger's deliveries."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import date
 
 from pyspark.sql import DataFrame
@@ -25,7 +25,7 @@ def read_events(config: Config, partitions: Iterable[Partition]) -> DataFrame:
     return read_parquet(spark_of(config), [config.storage.path(one.folder) for one in partitions], events.SCHEMA)
 
 
-def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
+def derive_days(config: Config, ledger: Ledger, folder: str, corrected: Container[str] = ()) -> None:
     """Merge new deliveries into the days that they touch, writing changed days under `folder`.
 
     When the rules of reading have changed, or a delivery was withdrawn, every day is derived afresh.
@@ -41,7 +41,7 @@ def derive_days(config: Config, ledger: Ledger, folder: str) -> None:
         return
     with cached(_parse(config, ledger, sources)) as parsed:
         touched = _account(config.storage, ledger, sources, parsed, folder) | recount
-        _report_lost_rows(config, ledger, sources, parsed)
+        _report_lost_rows(config, ledger, sources, parsed, corrected)
         stored = read_events(config, [ledger.days.pop(day) for day in sorted(touched & ledger.days.keys())])
         is_kept = F.col("problem").isNull() & (F.col("day") >= F.lit(ledger.expired_before or date(1970, 1, 1)))
         readable = parsed.where(is_kept).select(stored.columns)
@@ -98,11 +98,18 @@ def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, 
     return {day for derivation in derivations.values() for day in derivation.rows}
 
 
-def _report_lost_rows(config: Config, ledger: Ledger, sources: list[str], parsed: DataFrame) -> None:
+def _report_lost_rows(
+    config: Config, ledger: Ledger, sources: list[str], parsed: DataFrame, corrected: Container[str]
+) -> None:
     """Say when a known name has come back without rows that it had, which stay in the log."""
     settled = ledger.standing().keys() - set(sources)
     for name, file in ledger.files.items():
-        if len(file.digests) > 1 and file.digests[-1] in sources and file.digests[-2] in settled:
+        if (
+            name not in corrected
+            and len(file.digests) > 1
+            and file.digests[-1] in sources
+            and file.digests[-2] in settled
+        ):
             now = parsed.where(F.col("source") == file.digests[-1])
             if lost := events.rows_lost(_parse(config, ledger, [file.digests[-2]]), now):
                 log.warning(

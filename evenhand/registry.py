@@ -20,6 +20,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from evenhand.config import Config
 from evenhand.errors import RunError, UsageError
 from evenhand.facts import Version
+from evenhand.journal import Journal
 from evenhand.locks import locked
 from evenhand.registry_location import ALIAS, FINGERPRINT_TAG, HOME_TAG, tracking_uri
 from evenhand.store import home_id
@@ -66,9 +67,15 @@ class Registry:
         try:
             model = self._client.get_registered_model(self._name)
         except MlflowException as error:
-            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-                return None
-            raise
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            if Journal.of(self._home).moves:
+                raise UsageError(
+                    f"This home has had champions, and this MLflow has no model `{self._name}`. Set "
+                    "MLFLOW_TRACKING_URI and `name` as they are for the daily run. To start afresh in this registry, "
+                    f"move {self._home.journal} away."
+                ) from error
+            return None
         is_free = HOME_TAG not in model.tags and not model.latest_versions
         if not is_free and model.tags.get(HOME_TAG) != home_id(self._home):
             raise UsageError(

@@ -31,7 +31,7 @@ def given_uri() -> str | None:
 
 
 def registry_exists(config: Config) -> bool:
-    return bool(given_uri()) or config.storage.mlflow_database.exists()
+    return bool(given_uri()) or config.storage.mlflow_database.exists() or config.storage.journal.exists()
 
 
 def tracking_uri(home: Home) -> str:

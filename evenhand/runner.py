@@ -12,6 +12,7 @@ from evenhand.graph import Task, all_tasks
 from evenhand.locks import is_locked, locked, using
 from evenhand.own_recipes import recipe_source
 from evenhand.run import Closure, Failure, Result, Run
+from evenhand.spark_jobs.errors import plainly
 from evenhand.steps import Job, Output
 from evenhand.store import discarding, fingerprint, home_id
 
@@ -71,7 +72,8 @@ def run_task(run: Run, task: Task) -> bool:
             run.reopen()
         failure.unlink(missing_ok=True)
         try:
-            return _bring_up_to_date(run, task, inputs)
+            with plainly():
+                return _bring_up_to_date(run, task, inputs)
         except Exception as error:
             with suppress(OSError):  # on a full disk, the first error is the one to show
                 Failure(task=str(task), message=str(error), is_lasting=isinstance(error, LASTING)).write(failure)

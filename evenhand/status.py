@@ -8,6 +8,7 @@ from tabulate import tabulate
 
 from evenhand.blocklist import Blocklist
 from evenhand.config import Config
+from evenhand.errors import RunError
 from evenhand.facts import Evaluated, Promoted, Registered, Version
 from evenhand.forgotten import ForgottenUsers
 from evenhand.journal import Journal
@@ -19,9 +20,16 @@ from evenhand.sources import unread_files
 
 def read_status(config: Config) -> dict[str, Any]:
     ledger, journal, blocklist = Ledger.of(config.storage), Journal.of(config.storage), Blocklist.of(config.storage)
-    champion = _champion(config, journal)
+    notes: list[str | None] = []
+    try:
+        champion = _champion(config, journal)
+    except RunError as error:  # the runs matter most when the registry is down
+        last = journal.moves[-1] if journal.moves else None
+        version = last and Version.read(config.storage.version(last.fingerprint))
+        champion = (last.number, version) if last and version else None
+        notes.append(f"The champion is the last on record, and could not be confirmed. {error}")
     journal = journal.caught_up_with(champion[0] if champion else None)
-    notes = [journal.describe_pin()]
+    notes.append(journal.describe_pin())
     if champion and champion[1].blocklist != blocklist.digest:
         notes.append("The served model lacks the present blocklist. `evenhand block` applies it.")
     if not ForgottenUsers.of(config.storage).is_erased:
@@ -40,7 +48,7 @@ def read_status(config: Config) -> dict[str, Any]:
 def _champion(config: Config, journal: Journal) -> tuple[int, Version] | None:
     if not registry_exists(config):
         return None
-    if journal.moves and not given_uri():
+    if journal.moves and not given_uri() and config.storage.mlflow_database.exists():
         # Importing MLflow takes seconds, and is not needed to see that the alias is where it was left.
         last, query = journal.moves[-1], "SELECT version FROM registered_model_aliases WHERE name = ? AND alias = ?"
         with closing(sqlite3.connect(config.storage.mlflow_database, timeout=60)) as database:

@@ -1,5 +1,6 @@
 """Where tensors live, and in what precision the large products of a training step are made."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,7 +13,7 @@ _may_round: ContextVar[bool] = ContextVar("may_round", default=False)
 
 
 def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if torch.cuda.is_available() and os.environ.get("EVENHAND_DEVICE") != "cpu" else "cpu")
 
 
 def named_device(name: str, count: int = 1) -> torch.device:

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
-from copy import deepcopy
-from typing import Generic, TypeVar
+from dataclasses import replace
+from typing import Generic, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -70,7 +70,7 @@ class Stepper(Generic[Input]):
         shape = tuple(tensor.shape for tensor in tensors.values())
         self._shapes[shape] += 1
         if self._shapes[shape] == EAGER_STEPS + 1 and len(self._recordings) < MOST_RECORDINGS:
-            self._record(shape, deepcopy(batch))
+            self._record(shape, _copied(batch))
         if shape not in self._recordings:
             self._learn(batch)
             return
@@ -96,6 +96,13 @@ class Stepper(Generic[Input]):
         self.network.after_step()
         self.losses.index_copy_(0, self._done, loss.detach()[None])
         self._done += 1
+
+
+def _copied(batch: Input) -> Input:
+    """Not by deepcopy, which would copy the whole shard that a batch is a view of."""
+    if batch is None:
+        return batch
+    return cast(Input, replace(cast(Batch, batch), **{name: one.clone() for name, one in vars(batch).items()}))
 
 
 class _Objective(nn.Module, Generic[Input]):

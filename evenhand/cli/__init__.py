@@ -7,12 +7,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from py4j.protocol import Py4JJavaError
-
 from evenhand.cli import operating, reading, running
 from evenhand.cli.arguments import Commands
 from evenhand.errors import FAILED_RUN, WRONG_CALL
-from evenhand.spark_jobs.errors import cause_of
+from evenhand.spark_jobs.errors import plainly
 
 
 def parser() -> argparse.ArgumentParser:
@@ -34,13 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     progress.setLevel(logging.INFO)
     progress.addHandler(handler)
     try:
-        args.command(args)
+        with plainly():
+            args.command(args)
     except (*WRONG_CALL, *FAILED_RUN) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, WRONG_CALL) else 1
-    except Py4JJavaError as error:
-        print(f"error: Spark failed: {cause_of(error)}", file=sys.stderr)
-        return 1
     except KeyboardInterrupt:
         print("interrupted; the same command picks up from the last finished step", file=sys.stderr)
         return 130

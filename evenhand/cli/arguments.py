@@ -1,12 +1,14 @@
 """What the commands' arguments have in common."""
 
 import argparse
+import os
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 from pathlib import Path
 
 from evenhand.config import Config, load_config
 from evenhand.days import ONE_DAY, day_at
+from evenhand.execution import DEVICE_VARIABLE
 from evenhand.store import require_known_format
 
 Args = argparse.Namespace
@@ -32,6 +34,8 @@ class Commands:
 def config_of(args: Args) -> Config:
     config = load_config(args.config)
     require_known_format(config.storage)
+    if config.execution.training.device == "cpu":
+        os.environ.setdefault(DEVICE_VARIABLE, "cpu")  # a registered version, which has no config, goes by it too
     return config
 
 

@@ -48,6 +48,7 @@ def declare(commands: Commands) -> None:
     ingest.add_argument(
         "--replace", type=Path, action="append", default=[], metavar="FILE", help="withdraw what this file held before"
     )
+    ingest.add_argument("--covering", type=day, metavar="DATE", help="withdraw what it held for this day instead")
 
     trial = commands.add("benchmark", _benchmark, "train one recipe on the whole log, and score it on held-out clicks")
     trial.add_argument("--model", required=True, metavar="RECIPE", help="an entry of `models`, or any recipe")
@@ -140,7 +141,7 @@ def _ingest(args: Args) -> None:
     from evenhand.status import state_of
 
     config = config_of(args)
-    ledger = take_in(config, args.replace)
+    ledger = take_in(config, args.replace, args.covering)
     print(ledger.describe_coverage())
     if stale := [one for one in config.storage.run_days() if state_of(Run(config, one), ledger) == "stale"]:
         print(f"{len(stale)} run(s) are stale: `evenhand backfill --from {stale[0]} --to {stale[-1]}` rebuilds them.")

@@ -47,7 +47,7 @@ class Backfill:
         if state == "expired" and not self.retrain:
             return Planned(day, state, "nothing")
         # Training is what a backfill costs, so a day that has had it gets it again only on request.
-        trains = not self.data_only and (self.retrain or not run.stored("report"))
+        trains = not self.data_only and (self.retrain or state == "failed" or not run.stored("report"))
         if state not in ("stale", "failed") and is_up_to_date(run, data_only=not trains):
             return Planned(day, state, "nothing")
         return Planned(day, state, "all" if trains else "data")

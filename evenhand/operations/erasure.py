@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from safetensors.numpy import load, save
 
+from evenhand.champions import read_journal
 from evenhand.config import Config
 from evenhand.forgotten import ForgottenUsers
 from evenhand.home import parquet_files
@@ -35,6 +36,7 @@ def forget(config: Config, users: Collection[str]) -> str:
     home = config.storage
     home_id(home)
     with alone(home):
+        read_journal(config)  # refuses the wrong registry, before anything is changed
         forgotten = ForgottenUsers.of(home).with_users(users)
         forgotten.write(home.forgotten)
         wanted = forgotten.filter(config)

@@ -24,11 +24,14 @@ def expire_events(config: Config, before: date) -> None:
         found = delivery.derivation
         if not delivery.file or not found or min(found.rows, default=before) >= before:
             continue
+        total = sum(found.rows.values())
         found.rows = {day: rows for day, rows in found.rows.items() if day >= before}
-        # An unreadable row may have no time to go by, so it goes with the first of its file's rows to expire.
+        # An unreadable row may have no time to go by, so its text goes with the first of its file's rows to expire.
         found.unreadable_folder = None
         for group in found.unreadable:
             group.example = ""
+            if group.day is None:  # it is charged in proportion, and the days that stay keep their share
+                group.rows *= sum(found.rows.values()) / total
         if found.rows:
             rows = read_parquet(spark_of(config), [home.path(delivery.file)], conversion.SCHEMA)
             delivery.file = f"{folder}/{digest}"

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 
+import pyarrow.parquet as pq
+
 from evenhand.blocklist import Blocklist
 from evenhand.champions import Alias, holding_alias
 from evenhand.config import Config
-from evenhand.errors import RunError
+from evenhand.errors import RunError, UsageError
 from evenhand.facts import Version
 from evenhand.graph import STEPS, Task
 from evenhand.run import Run
@@ -31,6 +33,8 @@ def approve(run: Run, reason: str) -> str:
         match alias.hold_on(version, is_approved=True):
             case "pin":
                 raise RunError(f"Version {number} is held back. {alias.journal.describe_pin()}")
+            case "rollback":
+                raise RunError(f"Version {number} carries on a champion that was rolled back. Run {run.day} again.")
             case "later day":
                 raise RunError(f"A later day has been promoted. To go back to {run.day}: `evenhand promote {number}`.")
         if not alias.has_had(version):
@@ -79,8 +83,10 @@ def change_blocklist(config: Config, add: Collection[str], remove: Collection[st
         before = set(Blocklist.of(home).items)
         blocklist = Blocklist(items=sorted({*add, *(() if remove is None else before - set(remove))}))
         if alias.present:
-            alias.prepare(*alias.present, blocklist)  # first, so that a list that cannot be served changes nothing
-        blocklist.write(home.blocklist)
+            known = pq.read_table(home.path(alias.present[1].weights) / "items.parquet")["item_id"].to_pylist()
+            if set(known) <= set(blocklist.items):
+                raise UsageError("That would block every item, and leave the champion no item to offer.")
+        blocklist.write(home.blocklist)  # first, so that exports follow it even if what comes next fails
         change = f"{len(set(blocklist.items) - before):,} blocked, {len(before - set(blocklist.items)):,} unblocked"
         alias.apply_blocklist(reason or change)
         served = f" {_champion(alias)}" if alias.present else ""

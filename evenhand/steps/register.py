@@ -44,10 +44,12 @@ def execute(job: Job) -> Output:
                 continue
             key = fingerprint(run.result("evaluate").identity, name)
             number, earlier = registry.find(key), Version.read(run.home.version(key))
+            incumbent = run.facts(f"train.{name}", Trained).incumbent
             version = Version(
                 fingerprint=key,
                 origin=key,
                 blocklist=earlier.blocklist if number and earlier else blocklist.digest,
+                parent=incumbent.origin if incumbent else None,
                 day=run.day,
                 recipe=judged.recipe,
                 dial=judged.dial,

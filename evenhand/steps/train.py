@@ -11,6 +11,7 @@ from evenhand.config import INCUMBENT
 from evenhand.days import ONE_DAY, start_of
 from evenhand.facts import Sequenced, Start, Trained, Version
 from evenhand.hardware import device_for
+from evenhand.journal import Journal
 from evenhand.own_recipes import recipe_source
 from evenhand.run import Run
 from evenhand.steps import Job, Output
@@ -41,7 +42,7 @@ def outside(run: Run, model: str) -> dict[str, Any] | None:
     """
     stored = run.stored(f"train.{model}") if run.is_whole("promote") else None
     if model == INCUMBENT:
-        if stored:
+        if stored and (stored.outside or {}).get("origin") not in Journal.of(run.home).rolled_back():
             return cast(dict[str, Any] | None, stored.outside)
         incumbent = choose_incumbent(run.config, run.day, run.facts("sequences", Sequenced).holdout_from)
         return incumbent.model_dump(mode="json") if incumbent else None

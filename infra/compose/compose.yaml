@@ -3,7 +3,7 @@ name: evenhand
 
 x-evenhand: &evenhand
   image: evenhand:latest
-  build: {context: ../.., dockerfile: infra/Dockerfile}
+  pull_policy: never  # the service `mlflow` builds it
   restart: unless-stopped
 
 x-project: &project ${EVENHAND_PROJECT:?the folder with evenhand.yaml, its logs and its home}:/srv/evenhand
@@ -41,6 +41,7 @@ services:
 
   mlflow:
     <<: *evenhand
+    build: {context: ../.., dockerfile: infra/Dockerfile}
     command: [mlflow, server, --host=0.0.0.0, --artifacts-destination=/srv/artifacts, "--allowed-hosts=mlflow:5000,127.0.0.1:5000,localhost:5000"]
     environment:
       MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://evenhand:${POSTGRES_PASSWORD:?}@postgres/mlflow

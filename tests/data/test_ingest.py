@@ -126,3 +126,19 @@ def test_a_faulty_catalogue_is_refused_with_its_cause(project, rows, expected):
     project.configure(items={"path": "items.csv", "id": "id", "features": [{"name": "price", "kind": "number"}]})
 
     assert expected in project.error(1, "run", "--date", march(2))
+
+
+def test_replace_withdraws_every_earlier_version_of_the_day_and_no_other_nights(project):
+    def deliver(*rows, options=()):
+        file = project.write("logs/clicks.csv", [("u", item, at(day)) for item, day in rows])
+        return project.ok("ingest", *(["--replace", file, *options] if options != () else [])).err
+
+    deliver(("a", 1), ("b", 1), ("c", 1), ("spilt", 2))
+    assert "is kept" in deliver(("bad", 2), ("d", 2), ("e", 2), options=[])
+    deliver(("worse", 2), ("d", 2), ("e", 2))
+    deliver(("d", 2), ("e", 2), options=[])
+    deliver(("misdated", 9))
+    deliver(("misdated", 3), options=["--covering", march(9)])
+
+    assert [sorted(item for _, item, _ in project.events(day)) for day in (1, 2)] == [list("abc"), ["d", "e", "spilt"]]
+    assert f"to {march(3)}," in project.ok("ingest").out

@@ -56,5 +56,5 @@ def test_an_alias_moved_in_mlflow_publishes_no_blocked_item(live):
 def test_blocking_every_item_is_refused_and_changes_nothing(live):
     before = live.status()
 
-    assert "no item to offer" in live.error(1, "block", *(row["item_id"] for row in live.rows("popularity")))
+    assert "no item to offer" in live.error(2, "block", *(row["item_id"] for row in live.rows("popularity")))
     assert live.status() == before

@@ -112,3 +112,27 @@ def test_approval_holds_the_winner_until_a_person_gives_it(live):
 )
 def test_a_fixed_model_must_be_listed_and_have_a_strength(live, fixed, message):
     assert message in live.configure(gate={"fixed": fixed}).error(2, "status")
+
+
+def test_a_winner_that_carries_on_a_champion_rolled_back_since_is_not_promoted(live):
+    live.ok("pin")
+    live.run(5)
+    held = live.status()["runs"][-1]["models"][0]
+    live.ok("rollback")
+    live.ok("unpin")
+    assert "was rolled back" in live.error(1, "approve", "--date", march(5))
+
+    live.run(5)
+
+    assert held["verdict"] == "kept"
+    assert live.champion()["date"] == march(5)
+    assert live.champion()["version"] > held["version"]
+
+
+def test_a_registry_that_lacks_the_homes_model_is_refused(live):
+    live.config.storage.mlflow_database.unlink()
+    (live.folder / "users.txt").write_text("u1")
+
+    for command in ["block", "t1-1"], ["clean"], ["forget", "--users", live.folder / "users.txt"], ["status"]:
+        assert "MLFLOW_TRACKING_URI" in live.error(2, *command)
+    assert not live.config.storage.blocklist.exists()

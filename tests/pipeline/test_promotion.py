@@ -61,6 +61,7 @@ def test_promotion_fails_while_the_registry_is_down_and_can_be_retried(shop_copy
         patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
         assert "MLflow failed" in shop_copy.error(1, "step", "promote", "--date", march(5))
+        assert "could not be confirmed" in shop_copy.ok("status").out
 
     assert shop_copy.status()["champion"] == before
     shop_copy.steps(5, "promote")

@@ -75,7 +75,7 @@ def run_as_kubelet(kubernetes, pod, secrets):
 
 
 def test_airflow_takes_a_day_through_spark_pods_and_postgres_to_a_champion(
-    spark_cluster, kubernetes, remote_registry, tmp_path
+    spark_cluster, kubernetes, remote_registry, spark, tmp_path
 ):
     cluster = {"node_selector": {"pool": "gpus"}, "secrets": {"MLFLOW_TRACKING_URI": "mlflow/uri"}}
     project = with_log(
@@ -84,6 +84,8 @@ def test_airflow_takes_a_day_through_spark_pods_and_postgres_to_a_champion(
         models=[{"recipe": "auto", **SMALL}],
         execution={"spark": spark_cluster.settings, "kubernetes": cluster},
     )
+    # Starting executors is most of a step's time, so one step is left to do on them.
+    project.steps(3, "ingest", "validate", "sequences", "mutual-information")
     dag_file, log = tmp_path / "airflow/dags/shop.py", tmp_path / "airflow.log"
     dag_file.parent.mkdir(parents=True)
     dag_file.write_text(DAG_FILE.format(config=str(project.file)))
@@ -112,7 +114,7 @@ def test_airflow_takes_a_day_through_spark_pods_and_postgres_to_a_champion(
     assert (project.champion()["date"], project.champion()["recipe"]) == (march(3), "auto")
     assert len(project.lists()) == 120
     assert not project.config.storage.mlflow_database.exists()
-    assert len(spark_cluster.state()["completedapps"]) == before + 5
+    assert len(spark_cluster.state()["completedapps"]) == before + 1
     assert len(pods) == 3
     for spec in (pod["spec"] for pod in pods):
         (container,) = spec["containers"]

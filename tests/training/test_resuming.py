@@ -32,19 +32,20 @@ def attempt(folder, name, device, checkpoints=None, stop_after=None):
 
 @pytest.mark.parametrize("name", ["multi-clrec", "clrec-cached", "sasrec", "mp2", "pretrained cfm", "impressions"])
 @pytest.mark.parametrize("large", [False, True], ids=["whole tables", "by row"])
-def test_it_resumes_to_the_same_weights_and_curve(tmp_path, monkeypatch, name, large):
+def test_it_resumes_to_the_same_weights_and_curve(tmp_path, monkeypatch, device, name, large):
     if large:
         monkeypatch.setattr("evenhand.training.lookups.LARGE", 10)
         monkeypatch.setattr("evenhand.training.losses.preference.LARGE", 10)
-    weights, curve, steps = attempt(tmp_path, name, planted.CPU)
+    weights, curve, steps = attempt(tmp_path, name, device)
     checkpoints = Checkpoints(tmp_path / "checkpoints", 0)
     with pytest.raises(KeyboardInterrupt):
-        attempt(tmp_path, name, planted.CPU, checkpoints, stop_after=steps * 2 // 3)
+        attempt(tmp_path, name, device, checkpoints, stop_after=steps * 2 // 3)
 
-    resumed, resumed_curve, more = attempt(tmp_path, name, planted.CPU, checkpoints)
+    resumed, resumed_curve, more = attempt(tmp_path, name, device, checkpoints)
 
-    torch.testing.assert_close(resumed, weights, rtol=0, atol=0)
-    assert resumed_curve == curve
+    # A GPU adds up in no fixed order.
+    torch.testing.assert_close(resumed, weights, rtol=0, atol=0.05 * (device.type == "cuda"))
+    assert resumed_curve == curve or device.type == "cuda"
     assert 0 < more < steps / 2
 
 
