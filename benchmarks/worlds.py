@@ -1,9 +1,9 @@
 """Score the published candidates against the true click rates of simulated worlds, with a default config.
 
-    python benchmarks/worlds.py WORK --seeds 3 4
+    python benchmarks/worlds.py WORK --seeds 5 6
 
 In the `promoted` regime popularity is mostly exposure, and in `merit` mostly quality. The defaults were chosen on
-seeds 0 to 2. Only the simulator's own scorer reads the truth.
+seeds 0 to 4. Only the simulator's own scorer reads the truth.
 """
 
 import argparse
@@ -37,7 +37,7 @@ def share_of_oracle(config: Config, model: str | None) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[5, 6])
     parser.add_argument("--regimes", nargs="+", default=["promoted", "merit"])
     parser.add_argument("--logs", nargs="+", default=["clicks", "impressions"])
     parser.add_argument("--exploration", type=float, default=0.02, help="the share of visits that are shown at random")

@@ -38,8 +38,8 @@ def untuned_dial(settings: RecipeSettings) -> Dial:
 
 
 def errors_to_debias(settings: RecipeSettings) -> float:
-    """A learned prior is free of exposure already, so taking it out needs the stronger proof."""
-    return 3.0 if settings.has_own_prior else 1.0
+    """The best of many dials is flattered by chance. A learned prior, free of exposure already, needs more proof."""
+    return 3.0 if settings.has_own_prior else 2.0
 
 
 def choose_dial(tried: Mapping[Dial, Hits], rate: str, least_logged: float, errors: float = 1.0) -> Dial:

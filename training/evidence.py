@@ -4,15 +4,17 @@ from typing import Literal
 
 Evidence = Literal["random", "impressions", "clicks"]
 
-LOGGED, SNIPS = "logged_hit_rate", "impression_snips"
-RATES: dict[str, str] = {
+LOGGED = "logged_hit_rate"
+WEIGHTED: dict[str, str] = {
     "random": "random_hit_rate",
-    "impressions": "corrected_snips",
+    "impressions": "impression_snips",
     "clicks": "inverse_popularity_hit_rate",
 }
+# What decides: the same, corrected where its weights are clipped.
+RATES = WEIGHTED | {"impressions": "corrected_snips", "clicks": "corrected_inverse_popularity"}
 TITLES = {
     LOGGED: "logged hit rate",
-    "random_hit_rate": "hit rate on randomly shown items",
-    "corrected_snips": "impression-weighted hit rate",
-    "inverse_popularity_hit_rate": "inverse-popularity hit rate",
+    RATES["random"]: "hit rate on randomly shown items",
+    RATES["impressions"]: "corrected impression-weighted hit rate",
+    RATES["clicks"]: "corrected inverse-popularity hit rate",
 }

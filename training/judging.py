@@ -8,10 +8,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from . import exposure, metrics
-from .clipping import with_corrected_snips
+from .clipping import Exposure, corrected
 from .dial import choose_dial, dials_to_try, errors_to_debias
 from .evidence import LOGGED, RATES
 from .model import Model
@@ -54,11 +53,16 @@ class Judge:
     moment: Moment
     k: int
     exclude_seen: bool
-    impressions: NDArray[np.float64] | None = None  # [M] in the holdout
+    exposure: Exposure | None = None  # where the holdout has more than the panel's own clicks
 
     @cached_property
     def targets(self) -> Targets:
         return Targets.of(self.panel, self.moment.vocabulary)
+
+    @cached_property
+    def _exposure(self) -> Exposure:
+        items = self.targets.items[self.targets.items != NONE]
+        return self.exposure or {"clicks": np.bincount(items, minlength=len(self.moment.vocabulary)).astype(np.float64)}
 
     def tune(
         self, models: Mapping[str, Model], fixed: Mapping[str, Dial], popular: Model, evidence: str, keep_logged: float
@@ -95,7 +99,7 @@ class Judge:
         ranks, listed = targets.ranks(lists), exposure.list_counts(lists, len(clicks))
         counts = listed[eligible]
         ratios = (
-            with_corrected_snips(metrics.accuracy(ranks, targets, self.k), listed, self.impressions)
+            corrected(metrics.accuracy(ranks, targets, self.k), listed, self._exposure)
             | metrics.slices(ranks, targets, clicks, pc.list_value_length(self.panel["history"]).to_numpy())
             | {"average_popularity": exposure.average_popularity(lists, targets, clicks)}
         )
@@ -129,7 +133,7 @@ class Judge:
             np.add.at(counts[place], lists.items[lists.items != NONE], np.int32(1))
         return {
             dial: Tried(
-                with_corrected_snips(targets.hits(row), listed, self.impressions),
+                corrected(targets.hits(row), listed, self._exposure),
                 exposure.coverage(listed[eligible]),
                 exposure.gini(listed[eligible]),
             )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .evidence import LOGGED, RATES, SNIPS
+from .evidence import LOGGED, WEIGHTED
 from .ratios import Ratio
 from .vocabulary import NONE, Vocabulary, positions
 
@@ -30,9 +30,9 @@ class Targets:
         targets = panel["targets"].combine_chunks()
         items = positions(targets.flatten(), vocabulary.ids)
         weights = {LOGGED: np.ones(len(items))}
-        for kind in RATES.keys() & panel.column_names:
+        for kind in WEIGHTED.keys() & panel.column_names:
             if (values := np.array(pc.list_flatten(panel[kind]), dtype=np.float64)).any():
-                weights[SNIPS if kind == "impressions" else RATES[kind]] = values
+                weights[WEIGHTED[kind]] = values
         users = positions(panel["user_id"], pc.unique(panel["user_id"]))
         return cls(
             np.array(pc.list_parent_indices(targets), dtype=np.int64), items, dict(sorted(weights.items())), users

@@ -12,7 +12,7 @@ from evenhand.graph import STEPS, tasks_of
 from evenhand.hardware import device_for
 from evenhand.run import Run
 from evenhand.steps import Job, Output
-from evenhand.steps.moments import holdout_impressions, judged_moment
+from evenhand.steps.moments import holdout_exposure, judged_moment
 from evenhand.training.dial import untuned_dial
 from evenhand.training.exposure import lorenz
 from evenhand.training.judging import Judge, Measured, Tuned
@@ -91,7 +91,7 @@ def _judge(
     panel = pq.read_table(run.folder("sequences") / "panel", partitioning=None)
     if not len(panel) or not moment.eligible.any():
         return {}
-    rules = moment, run.config.candidates.k, run.config.candidates.exclude_seen, holdout_impressions(run, moment)
+    rules = moment, run.config.candidates.k, run.config.candidates.exclude_seen, holdout_exposure(run, moment)
     tuner, judge = (Judge(panel.filter(pc.field("judges") == half), *rules) for half in (False, True))
     models = {
         name: load_model(run.folder(f"train.{name}") / "judged", device_for(run.config, "evaluate")) for name in names

@@ -5,11 +5,11 @@ from datetime import date
 import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from evenhand.days import ONE_DAY
 from evenhand.facts import Sequenced
 from evenhand.run import Run
+from evenhand.training.clipping import FLOORS, Exposure
 from evenhand.training.moment import Catalogue, Moment, moment_after
 from evenhand.training.vocabulary import NONE, positions
 
@@ -22,13 +22,12 @@ def served_moment(run: Run) -> Moment:
     return _moment(run, run.day)
 
 
-def holdout_impressions(run: Run, moment: Moment) -> NDArray[np.float64]:
-    """[M] how often each of the moment's items was shown in the holdout."""
+def holdout_exposure(run: Run, moment: Moment) -> Exposure:
     is_held = pc.field("day") >= run.facts("sequences", Sequenced).holdout_from
     daily = pq.read_table(run.folder("popularity") / "daily", partitioning=None, filters=is_held)
     items = positions(daily["item_id"], moment.vocabulary.ids)
-    counts = np.bincount(items[items != NONE], daily["impressions"].to_numpy()[items != NONE], len(moment.vocabulary))
-    return counts.astype(np.float64)
+    known, size = items != NONE, len(moment.vocabulary)
+    return {kind: np.bincount(items[known], daily[kind].to_numpy()[known], size).astype(np.float64) for kind in FLOORS}
 
 
 def _moment(run: Run, day: date) -> Moment:

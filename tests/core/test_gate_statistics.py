@@ -41,7 +41,13 @@ def hits(tmp_path_factory):
         "targets": [[one[3] if rng.random() < 0.8 else rng.choice(planted.ITEMS)] for one in sequences],
         **{"clicks": weights, "impressions": weights, "random": [[1.0]] * POPULATION},
     }
-    judge = Judge(pa.table(panel), planted.moment_of(sound.vocabulary), 4, True, rng.integers(1, 30, 60).astype(float))
+    judge = Judge(
+        pa.table(panel),
+        planted.moment_of(sound.vocabulary),
+        4,
+        True,
+        {"clicks": rng.integers(1, 9, 60), "impressions": rng.integers(1, 30, 60)},
+    )
     models = {"sound": sound, "damaged": shuffled(sound, 0.15, 0), "shuffled": shuffled(sound, 1, 0)}
     with torch.no_grad():
         return {name: judge.measure(model, Dial(None, None)).ratios for name, model in models.items()}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evenhand.training import exposure, metrics
-from evenhand.training.clipping import with_corrected_snips
+from evenhand.training.clipping import corrected
 from evenhand.training.dial import choose_dial
 from evenhand.training.evidence import LOGGED
 from evenhand.training.ratios import Ratio, intervals, jackknife_interval, paired_error, paired_interval
@@ -155,10 +155,10 @@ def test_corrected_snips_counts_a_rarely_shown_item_in_full_and_one_never_shown_
     impressions, clicks = np.array([100.0, 5, 0]), np.array([40.0, 2, 0])  # both shown items are clicked at 0.4
     worth = clicks / np.maximum(impressions, 10)
 
-    def corrected(*listed):
+    def rate(*listed):
         snips = {"impression_snips": Ratio(np.array([worth @ listed]), np.array([worth.sum()]))}
-        return with_corrected_snips(snips, np.array(listed), impressions)["corrected_snips"].value
+        return corrected(snips, np.array(listed), {"impressions": impressions})["corrected_snips"].value
 
-    assert corrected(1, 0, 0) == pytest.approx(0.4 / 0.6)
-    assert corrected(0, 1, 0) == corrected(0, 1, 1) == pytest.approx(corrected(1, 0, 0))
-    assert corrected(0, 0, 1) == 0
+    assert rate(1, 0, 0) == pytest.approx(0.4 / 0.6)
+    assert rate(0, 1, 0) == rate(0, 1, 1) == pytest.approx(rate(1, 0, 0))
+    assert rate(0, 0, 1) == 0
