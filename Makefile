@@ -11,7 +11,7 @@ test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-services: .venv/.installed-dev .services/.programs .services/.kubeflow
-	PATH="$(CURDIR)/.services/programs/bin:$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadgroup tests/services
+	PATH="$(CURDIR)/.services/programs/bin:$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadgroup tests/services tests/operations
 
 airflow: .venv/.installed-dev
 	$(BIN)/python -m evenhand.dags.local .airflow

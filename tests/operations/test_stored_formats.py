@@ -16,7 +16,7 @@ def test_an_old_home_opens_whole_and_goes_on(archive, tmp_path, spark):
         files.extractall(tmp_path, filter="data")
     project, published = Project(tmp_path), (tmp_path / "candidates.csv").read_text()
 
-    assert project.states() == {2: "complete", 3: "complete"}
+    assert project.states() == {2: "stale", 3: "stale"}  # a user was forgotten
     assert [move["action"] for move in project.history()] == ["run", "run", "blocklist"]
     assert project.exported("candidates") == published
     assert project.served(project.histories()["u1"]) == [project.lists()["u1"]]
