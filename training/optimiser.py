@@ -19,7 +19,9 @@ class Optimiser:
         self._tables = [_RowUpdates(parameter) for parameter in learned if by_row and is_large(parameter)]
         self._rate, self._weight_decay = rate, weight_decay
         warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")  # on the eager steps
-        self._adam = torch.optim.Adam(self._whole, rate, weight_decay=weight_decay, fused=True, capturable=capturable)
+        self._adam = torch.optim.Adam(
+            [{"params": self._whole}], rate, weight_decay=weight_decay, fused=True, capturable=capturable
+        )
         for parameter in self._whole:
             parameter.grad = torch.zeros_like(parameter)  # sparse gradients are added into these
             moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}

@@ -17,13 +17,17 @@ from .team import ALONE, Team
 
 EAGER_STEPS = 3  # cuBLAS allocates on first use, which a recording must not
 MOST_RECORDINGS = 64
+# A new Adam's first steps move every weight by the full rate, however faint its gradient, which spoils trained ones.
+WARM_UP = 100
 
 Input = TypeVar("Input", bound=Batch | None)
 Shape = tuple[torch.Size, ...]
 
 
 class Stepper(Generic[Input]):
-    """Takes `total` steps of Adam, at a rate that rises over `warm_up` and falls to zero, and keeps their losses.
+    """Takes `total` steps of Adam, at a rate that falls linearly to zero, and keeps their losses.
+
+    For a trained network, give the indices of its `new_items`. All else then warms up to that rate.
 
     A step is a few hundred tiny kernels, so a GPU spends its time waiting for Python to launch them. There, the
     step is recorded as a CUDA graph for each common shape of batch, and replayed. A user's own recipe is not
@@ -31,11 +35,16 @@ class Stepper(Generic[Input]):
     """
 
     def __init__(
-        self, network: Recipe, loss: Callable[[Input, Tensor], Tensor], total: int, team: Team = ALONE, warm_up: int = 1
+        self,
+        network: Recipe,
+        loss: Callable[[Input, Tensor], Tensor],
+        total: int,
+        team: Team = ALONE,
+        new_items: Tensor | None = None,
     ) -> None:
         settings, device = network.settings, network.items.ids.device
         self.losses = torch.zeros(total, device=device)
-        self.network, self._loss, self._warm_up = network, loss, warm_up
+        self.network, self._loss, self._new_items = network, loss, new_items
         self._done = torch.zeros(1, dtype=torch.long, device=device)
         # A team takes fewer steps, each with a less noisy gradient.
         self._first_rate = settings.learning_rate * team.size**0.5
@@ -88,14 +97,25 @@ class Stepper(Generic[Input]):
 
     def _learn(self, batch: Input) -> None:
         progress = self._done[0] / len(self.losses)
-        self._rate.copy_(self._first_rate * (1 - progress) * ((self._done[0] + 1) / self._warm_up).clamp_max(1))
+        self._rate.copy_(self._first_rate * (1 - progress))
         with mixed_precision(self._rounds):
             loss = self._loss(batch, progress)
         loss.backward()
-        self._optimiser.step()
+        self._update()
         self.network.after_step()
         self.losses.index_copy_(0, self._done, loss.detach()[None])
         self._done += 1
+
+    @torch.no_grad()
+    def _update(self) -> None:
+        if self._new_items is None:
+            self._optimiser.step()
+            return
+        ids, share = self.network.items.ids, ((self._done[0] + 1) / WARM_UP).clamp_max(1)
+        before = ids.index_select(0, self._new_items)
+        self._rate.mul_(share)
+        self._optimiser.step()
+        ids.index_copy_(0, self._new_items, before + (ids.index_select(0, self._new_items) - before) / share)
 
 
 def _copied(batch: Input) -> Input:

@@ -25,8 +25,6 @@ log = logging.getLogger(__name__)
 
 CURVE_POINTS = 50
 SECONDS_BETWEEN_REPORTS = 10
-# A new Adam's first steps move every weight by the full rate, however faint its gradient, which spoils trained ones.
-WARM_UP = 100
 
 Curve = list[tuple[int, float]]  # step, mean loss since the last point
 Referee = Callable[[int, int], bool]  # after each pass: the passes made and planned, to whether to go on
@@ -65,9 +63,10 @@ def train_further(
 ) -> Curve:
     if not len(examples):
         return []
+    new_items = (~network.items.ids.any(dim=1) & (outlook.targets > 0)).nonzero()[:, 0]
     _prepare(network, outlook, ALONE)
     passes = partial(_passes, network, examples, outlook.steps // examples.steps, None)
-    return _Phase(label, outlook.steps, checkpoints, ALONE, WARM_UP).descend(network, network.loss, passes)
+    return _Phase(label, outlook.steps, checkpoints, ALONE, new_items).descend(network, network.loss, passes)
 
 
 def _prepare(network: Recipe, outlook: Outlook, team: Team) -> None:
@@ -100,13 +99,13 @@ class _Phase:
     steps: int
     checkpoints: Checkpoints | None
     team: Team
-    warm_up: int = 1
+    new_items: Tensor | None = None
 
     def descend(
         self, network: Recipe, loss: Callable[[Input, Tensor], Tensor], batches: Callable[[int], Iterable[Input]]
     ) -> Curve:
         network.train()
-        stepper = Stepper(network, loss, self.steps, self.team, self.warm_up)
+        stepper = Stepper(network, loss, self.steps, self.team, self.new_items)
         checkpointer = self.checkpoints and Checkpointer(self.checkpoints, stepper, self.team)
         done = checkpointer.restore() if checkpointer else 0
         if done:

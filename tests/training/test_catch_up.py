@@ -51,7 +51,7 @@ def test_it_learns_items_that_appear_in_the_holdout(tmp_path, device):
 @pytest.mark.parametrize(("recipe", "measure"), [("sampled-softmax", "reciprocal rank"), ("ranknet", "share of pairs")])
 def test_it_fails_when_the_users_left_out_are_served_worse(tmp_path, recipe, measure):
     model = planted.trained(
-        tmp_path, planted.settings_of(recipe, catch_up_epochs=5), vocabulary=planted.vocabulary_of()
+        tmp_path, planted.settings_of(recipe, catch_up_epochs=15), vocabulary=planted.vocabulary_of()
     )
     rng = np.random.default_rng(0)
     # All but every twentieth user, who is left out, turn to random items.
