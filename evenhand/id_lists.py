@@ -19,6 +19,8 @@ def read_ids(file: Path, columns: Sequence[str]) -> list[str]:
     """From a table with one of the columns, in any format that a log may have, or else from one id a line."""
     if not file.is_file():
         raise UsageError(f"{file} is not a file.")
+    if not file.stat().st_size:
+        raise UsageError(f"{file} is empty, as a failed export would be. For an empty list, give it a header.")
     with TemporaryDirectory() as scratch:
         target, errors = Path(scratch, "ids.parquet"), []
         for column in columns:

@@ -11,7 +11,7 @@ from evenhand.run import Run
 from evenhand.training.evidence import LOGGED, RATES
 from evenhand.training.presets import POPULAR
 
-RATE_HEADINGS = {"random": "random hits", "impressions": "corrected SNIPS", "clicks": "corrected inv-pop"}
+RATE_HEADINGS = {"random": "random hits", "impressions": "weighted hits", "clicks": "weighted hits"}
 SOURCES = {
     "random": "Clicks on randomly shown items",
     "impressions": "Clicks, each weighted by how rarely its item was shown,",

@@ -29,6 +29,6 @@ def corrected(hits: Hits, listed: Indices, exposure: Exposure) -> dict[str, Rati
     for kind, counts in exposure.items():
         if rate := hits.get(WEIGHTED[kind]):
             present, counted = listed @ (counts > 0), listed @ np.minimum(counts / FLOORS[kind], 1)
-            correction = min(MOST_CORRECTION, present / counted) if counted else 1.0
+            correction = min(MOST_CORRECTION, float(present / counted)) if counted else 1.0
             found[RATES[kind]] = Ratio(correction * rate.earned, rate.possible)
     return found

@@ -68,7 +68,7 @@ def _block(args: Args) -> None:
 
     config = config_of(args)
     if args.replace and not args.ids and not args.items:
-        raise UsageError("--replace needs the items, or --items FILE. An empty file unblocks them all.")
+        raise UsageError("--replace needs the items, or --items FILE. A file with only a header unblocks them all.")
     print(change_blocklist(config, _items(config, args), None if args.replace else (), args.reason))
 
 
