@@ -2,6 +2,7 @@
 # The data is not part of this project: point the two paths at your copy.
 name: kuairand
 home: home/kuairand
+timezone: Asia/Shanghai
 events:
   path: ../../shared/data/kuairand/impressions.csv.gz
   user: user_id
