@@ -53,8 +53,8 @@ class Race:
 
     def ndcg(self, users: Tensor, items: Tensor) -> float:
         lists = []
-        for start in range(0, len(users), 512):
-            scores, seen = users[start : start + 512] @ items.T, self.histories.block(start, 512)
+        for rows in torch.arange(len(users)).split(512):
+            scores, seen = users[rows] @ items.T, self.histories.take(rows)
             scores[seen.owners(), seen.items] = -torch.inf
             lists.append(scores.topk(K).indices)
         return accuracy(self.targets.ranks(torch.cat(lists).numpy()), self.targets, K)["ndcg"].value

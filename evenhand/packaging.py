@@ -6,17 +6,23 @@ from pathlib import Path
 
 import mlflow
 from mlflow.models import ModelSignature
-from mlflow.types.schema import Array, ColSpec, DataType, Schema
+from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
 import evenhand.training
 from evenhand.store import folder_digest
 from evenhand.training.retriever import Retriever
 
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "torch")
-SIGNATURE = ModelSignature(
-    Schema([ColSpec(Array(DataType.string), "history"), ColSpec(DataType.string, "user_id", required=False)]),
-    Schema([ColSpec(Array(DataType.string), "items"), ColSpec(Array(DataType.double), "scores")]),
-)
+IDS = Array(DataType.string)
+
+
+def _signature(k: int) -> ModelSignature:
+    optional = [ColSpec(DataType.string, "user_id", required=False), ColSpec(IDS, "exclude", required=False)]
+    return ModelSignature(
+        Schema([ColSpec(IDS, "history"), *optional]),
+        Schema([ColSpec(IDS, "items"), ColSpec(Array(DataType.double), "scores")]),
+        ParamSchema([ParamSpec("k", DataType.long, k)]),
+    )
 
 
 def package(retriever: Retriever, scratch: Path) -> Path:
@@ -29,12 +35,13 @@ def package(retriever: Retriever, scratch: Path) -> Path:
     code = scratch / f"evenhand_model_{folder_digest(source, '*.py')[:12]}"
     shutil.copytree(source, code, ignore=shutil.ignore_patterns("__pycache__"))
     retriever.save(scratch / "retriever")
+    requirements = [*REQUIREMENTS, *(["faiss-cpu"] if retriever.index else [])]
     mlflow.pyfunc.save_model(
         scratch / "model",
         loader_module=f"{code.name}.pyfunc",
         data_path=scratch / "retriever",
         code_paths=[str(code)],
-        signature=SIGNATURE,
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS],
+        signature=_signature(retriever.k),
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in requirements],
     )
     return scratch / "model"

@@ -5,11 +5,13 @@ from datetime import date
 from pydantic import Field
 
 from evenhand.spark_jobs.settings import Settings
+from evenhand.training.settings import LONGEST_LIST
 
 
 class Candidates(Settings):
-    k: int = Field(default=50, ge=1)
+    k: int = Field(default=50, ge=1, le=LONGEST_LIST)
     exclude_seen: bool = True
+    index_from: int = Field(default=200_000, ge=1000)  # eligible items
 
 
 class Fixed(Settings):

@@ -12,16 +12,19 @@ from .checkpoints import Checkpoints
 from .corpus import Corpus
 from .errors import TrainingError
 from .examples import Examples
+from .losses.loss import own_scores
 from .model import Model
 from .outlook import Outlook
 from .ratios import Ratio, paired_interval
 from .recipes import Recipe
+from .scoring import affinity, block_size
 from .shards import Selection
 from .trainer import Curve, train_further
 
 ONE_USER_IN = 20
 MOST_EXAMPLES_CHECKED = 20_000
 FEWEST_USERS_CHECKED = 30
+MOST_RIVALS = 2**15
 # Without a margin, a pass that changes nothing would fail one run in forty by chance.
 TOLERATED_SHARE = 0.9
 ON_CLICKS = "mrr", "the mean reciprocal rank of the next click"
@@ -54,11 +57,12 @@ def catch_up(
     )
     # The share of exposure that the loss takes out goes back in, as the check is on logged clicks.
     popularity = (1 if settings.has_own_prior else settings.native_strength) * (recent.counts + 1).log()
-    before = _merit(network, left_out, popularity)
+    rivals = recent.counts.argsort(descending=True, stable=True)[:MOST_RIVALS]
+    before = _merit(network, left_out, popularity, rivals)
     curve = _pass(network, model, corpus, recent, label, checkpoints)
     if len(before.earned) < FEWEST_USERS_CHECKED:
         return CatchUp(curve, {})
-    after = _merit(network, left_out, popularity)
+    after = _merit(network, left_out, popularity, rivals)
     key, measure = ON_PAIRS if settings.needs_pairs else ON_CLICKS
     if paired_interval(after, before, TOLERATED_SHARE)[1] < 0:
         raise TrainingError(
@@ -91,29 +95,28 @@ def _pass(
 
 
 @torch.no_grad()
-def _merit(network: Recipe, examples: Examples, popularity: Tensor) -> Ratio:
-    items = network.item_vectors(torch.arange(len(popularity), device=examples.device))
+def _merit(network: Recipe, examples: Examples, popularity: Tensor, rivals: Tensor) -> Ratio:
     if (learned := network.log_prior()) is not None:
         popularity = popularity + learned
-    size = max(16, 2**22 // len(items))
+    vectors, size = network.item_vectors(rivals), block_size(len(rivals), examples.device)
+
+    def by_example(batch: Batch) -> Tensor:
+        """[B] whether a pair is in order, or a click's reciprocal rank among the most clicked items."""
+        users = network.user_vectors(batch.history, batch.user)
+        own = own_scores(users, network.item_vectors(batch.target)).amax(dim=1)
+        if isinstance(batch, Pairs):
+            return ((own - own_scores(users, network.item_vectors(batch.other)).amax(dim=1)).sign() + 1) / 2
+        is_ahead = affinity(users, vectors).add_(popularity[rivals]) >= (own + popularity[batch.target])[:, None]
+        return (1 + (is_ahead & (rivals != batch.target[:, None])).sum(dim=1)).reciprocal()
+
     users, merits = [torch.zeros(0, dtype=torch.long)], [torch.zeros(0)]
     for shard in examples.shards():
         # Evenly spaced, since a few users could otherwise fill the sample with their pairs.
         chosen = torch.arange(0, len(shard), 1 + len(examples) // MOST_EXAMPLES_CHECKED, device=examples.device)
         for start in range(0, len(chosen), size):
             batch = shard.batch(chosen[start : start + size], network.settings.history)
-            scores = (network.user_vectors(batch.history, batch.user) @ items.T).amax(dim=1)
-            merits.append(_by_example(batch, scores, popularity).cpu())
+            merits.append(by_example(batch).cpu())
             users.append(batch.user.cpu())
     owners = torch.cat(users).unique(return_inverse=True)[1].numpy()
     earned = np.bincount(owners, torch.cat(merits).numpy())
     return Ratio(earned.astype(np.float64), np.bincount(owners).astype(np.float64))
-
-
-def _by_example(batch: Batch, scores: Tensor, popularity: Tensor) -> Tensor:
-    """[B] from scores [B, M]: whether a pair is in order, or a click's reciprocal rank among all items."""
-    if isinstance(batch, Pairs):
-        preferred, other = scores.gather(1, torch.stack([batch.target, batch.other], dim=1)).unbind(1)
-        return ((preferred - other).sign() + 1) / 2
-    scores = scores + popularity
-    return (scores >= scores.gather(1, batch.target[:, None])).sum(dim=1).reciprocal()

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from .vocabulary import NONE, Vocabulary, positions
+from .vocabulary import NONE, Vocabulary
 
 
 def clicks_before(items: Tensor, starts: Tensor, ends: Tensor, length: int) -> Tensor:
@@ -28,19 +29,32 @@ class Histories:
     @classmethod
     def of(cls, ids: pa.Array, vocabulary: Vocabulary, device: torch.device, user_ids: pa.Array | None) -> "Histories":
         """From lists of item ids. Items that the vocabulary lacks are passed over."""
-        items = positions(pc.list_flatten(ids), vocabulary.ids)
+        items = vocabulary.find("ids", pc.list_flatten(ids))
         owners = np.array(pc.list_parent_indices(ids), dtype=np.int64)[items != NONE]
         bounds = np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=len(ids)))])
-        users = np.full(len(ids), NONE) if user_ids is None else positions(user_ids, vocabulary.users)
+        users = np.full(len(ids), NONE) if user_ids is None else vocabulary.find("users", user_ids)
         return cls(*(torch.from_numpy(part).to(device) for part in (items[items != NONE], bounds, users)))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def block(self, start: int, size: int) -> "Histories":
-        bounds = self.bounds[start : start + size + 1]
-        items = self.items[int(bounds[0]) : int(bounds[-1])]
-        return Histories(items, bounds - bounds[0], self.users[start : start + size])
+    @property
+    def lengths(self) -> Tensor:
+        return self.bounds.diff()
+
+    def take(self, rows: Tensor) -> "Histories":
+        starts, ends = self.bounds[rows], self.bounds[rows + 1]
+        bounds = F.pad((ends - starts).cumsum(0), (1, 0))
+        shifts = (starts - bounds[:-1]).repeat_interleave(ends - starts)
+        return Histories(self.items[shifts + torch.arange(len(shifts), device=rows.device)], bounds, self.users[rows])
+
+    def emptied(self) -> "Histories":
+        return Histories(self.items[:0], torch.zeros_like(self.bounds), self.users)
+
+    def joined(self, other: "Histories") -> "Histories":
+        """Each user's items, and then theirs in the other."""
+        order = torch.cat([self.owners(), other.owners()]).argsort(stable=True)
+        return Histories(torch.cat([self.items, other.items])[order], self.bounds + other.bounds, self.users)
 
     def recent(self, length: int) -> Tensor:
         """[U, length]"""
@@ -48,4 +62,4 @@ class Histories:
 
     def owners(self) -> Tensor:
         """[N] the user of each click."""
-        return torch.repeat_interleave(self.bounds.diff())
+        return torch.repeat_interleave(self.lengths)

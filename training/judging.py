@@ -13,11 +13,13 @@ from . import exposure, metrics
 from .clipping import Exposure, corrected
 from .dial import choose_dial, dials_to_try, errors_to_debias
 from .evidence import LOGGED, RATES
+from .item_terms import ItemTerms
 from .model import Model
 from .moment import Moment
 from .ratios import Ratio
-from .retrieval import ItemTerms, Ranker
+from .retrieval import Ranker
 from .settings import Dial
+from .sweeping import sweep
 from .targets import Hits, Indices, Targets
 from .vocabulary import NONE, positions
 
@@ -77,17 +79,17 @@ class Judge:
             if len(dials) > 1:
                 log.info("%s: trying %d settings of the dial", name, len(dials))
             tried[name] = self._sweep(model, dials)
-        best_logged = max(one.hits[LOGGED].value for sweep in [priors, *tried.values()] for one in sweep.values())
+        best_logged = max(one.hits[LOGGED].value for each in [priors, *tried.values()] for one in each.values())
         least_logged = keep_logged * best_logged if evidence == "clicks" else 0.0
         tuned = {}
-        for name, sweep in tried.items():
-            hits, errors = {dial: one.hits for dial, one in sweep.items()}, errors_to_debias(models[name].settings)
-            tuned[name] = Tuned(choose_dial(hits, RATES[evidence], least_logged, errors), sweep)
+        for name, points in tried.items():
+            hits, errors = {dial: one.hits for dial, one in points.items()}, errors_to_debias(models[name].settings)
+            tuned[name] = Tuned(choose_dial(hits, RATES[evidence], least_logged, errors), points)
         return tuned
 
     def lists(self, model: Model, dial: Dial) -> Indices:
-        ranker, terms = Ranker(model, self.k, self.exclude_seen), ItemTerms.of(model, self.moment, dial)
-        return ranker.rank(self.panel["history"], terms, self.panel["user_id"]).items
+        ranker = Ranker(model, ItemTerms.of(model, self.moment, dial), self.exclude_seen)
+        return ranker.rank(self.panel["history"], self.k, self.panel["user_id"]).items
 
     def measure(self, model: Model, dial: Dial) -> Measured:
         lists, targets, clicks, eligible = (
@@ -127,10 +129,10 @@ class Judge:
         ranks = np.zeros((len(dials), len(targets.items)), dtype=np.int64)
         counts = np.zeros((len(dials), len(eligible)), dtype=np.int32)
         choices = [ItemTerms.of(model, self.moment, dial) for dial in dials]
-        ranker = Ranker(model, self.k, self.exclude_seen)
-        for block, place, lists in ranker.sweep(self.panel["history"], choices, self.panel["user_id"]):
-            ranks[place, targets.events_of(block)] = targets.ranks(lists.items, block.start)
-            np.add.at(counts[place], lists.items[lists.items != NONE], np.int32(1))
+        users = self.panel["history"], self.panel["user_id"]
+        for block, place, lists in sweep(model, *users, choices, self.k, self.exclude_seen):
+            ranks[place, targets.events_of(block)] = targets.ranks(lists, block.start)
+            np.add.at(counts[place], lists[lists != NONE], np.int32(1))
         return {
             dial: Tried(
                 corrected(targets.hits(row), listed, self._exposure),

@@ -8,6 +8,9 @@ import pyarrow as pa
 
 from .devices import default_device
 from .retriever import Retriever
+from .settings import LONGEST_LIST
+
+MOST_IDS = 10_000_000
 
 
 class Predictor:
@@ -18,9 +21,17 @@ class Predictor:
         return self.retriever
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        histories = pa.array(model_input["history"], pa.list_(pa.string()), from_pandas=True)
-        user_ids = pa.array(model_input["user_id"], pa.string(), from_pandas=True) if "user_id" in model_input else None
-        lists = self.retriever.recommend(histories, user_ids)
+        def column(name: str, kind: pa.DataType) -> pa.Array | None:
+            return pa.array(model_input[name], kind, from_pandas=True) if name in model_input else None
+
+        histories, excluded = (column(name, pa.list_(pa.string())) for name in ("history", "exclude"))
+        k = int((params or {}).get("k", self.retriever.k))
+        if not 1 <= k <= LONGEST_LIST:
+            raise ValueError(f"`k` must be from 1 to {LONGEST_LIST:,}, not {k:,}.")
+        given = sum(len(lists.values) for lists in (histories, excluded) if lists is not None)
+        if max(given, k * len(model_input)) > MOST_IDS:
+            raise ValueError(f"A request may hold {MOST_IDS:,} item ids, and ask for as many. Split this one.")
+        lists = self.retriever.recommend(histories, column("user_id", pa.string()), k, excluded)
         return pd.DataFrame(lists.to_pydict(), index=model_input.index)
 
 

@@ -1,51 +1,24 @@
-"""Rank every eligible item for each user. Evaluation, batch candidates and serving all come through here."""
+"""Each user's best items. Evaluation, batch candidates and serving all come through here."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional as F
 
 from .histories import Histories
+from .item_terms import ItemTerms
 from .model import Model
-from .moment import Moment
-from .settings import Dial
-from .top_k import GROUP, top_k
+from .scoring import affinity, block_size, item_vectors, padded, user_vectors
+from .top_k import top_k
 from .vocabulary import NONE
 
-SCORES_PER_BLOCK = {"cpu": 2**22, "cuda": 2**28}
-MOST_USERS_PER_BLOCK = 8192
-
-
-@dataclass(frozen=True)
-class ItemTerms:
-    """The part of a score that depends on the item alone, each [M]. An item that is not eligible has -inf."""
-
-    personal: NDArray[np.float32]  # added to the network's score
-    prior: NDArray[np.float32]  # the whole score, for a user with no history
-
-    @classmethod
-    def of(cls, model: Model, moment: Moment, dial: Dial) -> "ItemTerms":
-        learned = model.network.log_prior() if model.network else None
-        prior = moment.log_prior(dial.half_life) if learned is None else learned.detach().cpu().numpy()
-        if learned is not None:
-            personal = (1 - (dial.strength or 0)) * prior
-        elif dial.strength is None:
-            personal = np.zeros_like(prior)
-        else:
-            # A likelihood score holds the window's popularity, which comes out before the prior goes in.
-            native = (1 - model.settings.native_strength) * moment.log_prior(None)
-            personal = (1 - dial.strength) * moment.with_new_items_lifted(prior) - native
-        return cls(*(np.where(moment.eligible, term, -np.inf).astype(np.float32) for term in (personal, prior)))
-
-    def without(self, items: NDArray[np.int64]) -> "ItemTerms":
-        personal, prior = self.personal.copy(), self.prior.copy()
-        personal[items[items != NONE]] = prior[items[items != NONE]] = -np.inf
-        return ItemTerms(personal, prior)
+if TYPE_CHECKING:
+    from .index import Index
 
 
 @dataclass(frozen=True)
@@ -53,10 +26,9 @@ class Lists:
     items: NDArray[np.int64]  # [U, k], best first; NONE fills a list that runs out of items
     scores: NDArray[np.float32]  # [U, k]
 
-
-def block_size(width: int, device: torch.device) -> int:
-    """How many users to score at once against `width` others."""
-    return min(MOST_USERS_PER_BLOCK, max(16, SCORES_PER_BLOCK[device.type] // width))
+    def put(self, rows: Tensor, items: Tensor, scores: Tensor) -> None:
+        where = rows.cpu().numpy(), slice(items.shape[1])
+        self.items[where], self.scores[where] = items.cpu().numpy(), scores.cpu().numpy()
 
 
 def id_lists(ids: pa.Array, indices: NDArray[np.int64], scores: NDArray[np.float32]) -> pa.Table:
@@ -68,77 +40,78 @@ def id_lists(ids: pa.Array, indices: NDArray[np.int64], scores: NDArray[np.float
 
 
 class Ranker:
-    def __init__(self, model: Model, k: int, exclude_seen: bool) -> None:
-        self.model, self.k, self.exclude_seen = model, k, exclude_seen
-        self._padding = -len(model.vocabulary) % GROUP
-        self._items: Tensor | None = None
-        if model.network is not None:
-            with torch.no_grad():
-                blocks = torch.arange(len(model.vocabulary), device=model.device).split(2**16)
-                vectors = torch.cat([model.network.item_vectors(block) for block in blocks])
-            self._items = F.pad(vectors, (0, 0, 0, self._padding))
+    def __init__(self, model: Model, terms: ItemTerms, exclude_seen: bool) -> None:
+        self.model, self.terms, self.exclude_seen = model, terms, exclude_seen
+        self.items = item_vectors(model.network) if model.network else torch.zeros(0, 0)
+        self.personal = padded(terms.personal, model.device)
 
-    def rank(self, histories: pa.Array, terms: ItemTerms, user_ids: pa.Array | None = None) -> Lists:
-        """The lists of users given as lists of item ids, oldest first."""
-        shape = len(histories), min(self.k, len(self.model.vocabulary) + self._padding)
-        lists = Lists(np.empty(shape, dtype=np.int64), np.empty(shape, dtype=np.float32))
-        for users, _, block in self.sweep(histories, [terms], user_ids):
-            lists.items[users], lists.scores[users] = block.items, block.scores
-        return lists
-
-    @torch.no_grad()
-    def sweep(
-        self, histories: pa.Array, choices: Sequence[ItemTerms], user_ids: pa.Array | None
-    ) -> Iterator[tuple[slice, int, Lists]]:
-        """For each block of users and each choice of item terms, the lists. The network scores a block once."""
-        device = self.model.device
-        known = Histories.of(histories, self.model.vocabulary, device, user_ids)
-        terms = [(self._padded(choice.personal), self._padded(choice.prior)) for choice in choices]
-        width = len(self.model.vocabulary) + self._padding
-        size = block_size(width, device)
-        for start in range(0, len(known), size):
-            block = known.block(start, size)
-            affinity = self._affinity(block, width)
-            strangers = (block.bounds.diff() == 0).nonzero()[:, 0]
-            if self.exclude_seen:
-                affinity[block.owners(), block.items] = -torch.inf
-            scores = affinity if len(terms) == 1 else torch.empty_like(affinity)
-            for place, (personal, prior) in enumerate(terms):
-                torch.add(affinity, prior if self._items is None else personal, out=scores)
-                scores[strangers] = prior
-                items, values = top_k(scores, self.k)
-                yield (slice(start, start + len(block)), place, Lists(items.cpu().numpy(), values.cpu().numpy()))
-
-    @torch.no_grad()
-    def score(
+    def rank(
         self,
         histories: pa.Array,
-        terms: ItemTerms,
-        user_ids: pa.Array,
-        users: NDArray[np.int64],
-        items: NDArray[np.int64],
+        k: int,
+        user_ids: pa.Array | None = None,
+        excluded: pa.Array | None = None,
+        index: "Index | None" = None,
+    ) -> Lists:
+        """For users given as lists of item ids, oldest first, and perhaps lists of items that each must not get.
+
+        Without an index, every eligible item is scored.
+        """
+        vocabulary, device, network = self.model.vocabulary, self.model.device, self.model.network
+        known = Histories.of(histories, vocabulary, device, user_ids)
+        banned = known if self.exclude_seen else known.emptied()
+        if excluded is not None:
+            banned = banned.joined(Histories.of(excluded, vocabulary, device, None))
+        shape = len(known), min(k, len(vocabulary))
+        lists = Lists(np.full(shape, NONE), np.full(shape, -np.inf, dtype=np.float32))
+        is_personal = (known.lengths > 0) & (network is not None)
+        for rows in _blocks(~is_personal, shape[1] + int(banned.lengths.max()) if len(known) else 1):
+            lists.put(rows, *self._by_prior(banned.take(rows), shape[1]))
+        if network is None:
+            return lists
+        for rows in _blocks(is_personal, len(index.head)) if index else ():
+            assert index
+            users = user_vectors(network, known.take(rows))
+            items, scores, is_deep_enough = index.search(users, self.items, self.personal, banned.take(rows), shape[1])
+            lists.put(rows, items, scores)
+            is_personal[rows[is_deep_enough]] = False
+        room = None
+        for rows in _blocks(is_personal, len(self.items)):
+            room, ban = affinity(user_vectors(network, known.take(rows)), self.items, room), banned.take(rows)
+            room[ban.owners(), ban.items] = -torch.inf
+            lists.put(rows, *top_k(room.add_(self.personal), shape[1]))
+        return lists
+
+    def score(
+        self, histories: pa.Array, user_ids: pa.Array, users: NDArray[np.int64], items: NDArray[np.int64]
     ) -> NDArray[np.float32]:
-        """[N] the scores of given pairs of a user's place and an item, in order of user. No item is left out."""
-        known = Histories.of(histories, self.model.vocabulary, self.model.device, user_ids)
-        width = len(self.model.vocabulary) + self._padding
-        size, affinity = block_size(width, self.model.device), np.empty(len(items), dtype=np.float32)
-        for start in range(0, len(known), size):
-            pairs = slice(*np.searchsorted(users, [start, start + size]))
-            affinity[pairs] = self._affinity(known.block(start, size), width)[users[pairs] - start, items[pairs]].cpu()
-        is_personal = (known.bounds.diff() > 0).cpu().numpy()[users] & (self._items is not None)
-        scores = np.where(is_personal, affinity + terms.personal[items], terms.prior[items])
+        """[N] the scores of given pairs of a user's place and an item. No item is left out."""
+        known, scores = (
+            Histories.of(histories, self.model.vocabulary, self.model.device, user_ids),
+            self.terms.prior[items],
+        )
+        if self.model.network is not None:
+            blocks = _blocks(known.lengths >= 0, 1)
+            vectors = torch.cat([user_vectors(self.model.network, known.take(rows)) for rows in blocks])
+            products = (vectors[users] * self.items[items, None]).sum(dim=2).amax(dim=1).cpu().numpy()
+            scores = np.where((known.lengths > 0).cpu().numpy()[users], products + self.terms.personal[items], scores)
         return np.where(items == NONE, -np.inf, scores).astype(np.float32)
 
-    def _affinity(self, block: Histories, width: int) -> Tensor:
-        if self.model.network is None or self._items is None:
-            return torch.zeros(len(block), width, device=self.model.device)
-        first, *others = self.model.network.user_vectors(block.recent(self.model.settings.history), block.users).unbind(
-            1
-        )
-        best = first @ self._items.T
-        for vectors in others:
-            torch.maximum(best, vectors @ self._items.T, out=best)
-        return best
+    def _by_prior(self, banned: Histories, k: int) -> tuple[Tensor, Tensor]:
+        """Only as many of the leading items are looked at as any of the users could need."""
+        prior, order, places = self._prior_order
+        depth = k + int(banned.lengths.max())
+        scores, is_near = prior[:depth].repeat(len(banned), 1), places[banned.items] < depth
+        scores[banned.owners()[is_near], places[banned.items[is_near]]] = -torch.inf
+        columns, values = top_k(scores, k)
+        return order[columns].masked_fill(columns == NONE, NONE), values
 
-    def _padded(self, term: NDArray[np.float32]) -> Tensor:
-        return F.pad(torch.tensor(term, device=self.model.device), (0, self._padding), value=-torch.inf)
+    @cached_property
+    def _prior_order(self) -> tuple[Tensor, Tensor, Tensor]:
+        prior, order = torch.tensor(self.terms.prior, device=self.model.device).sort(descending=True, stable=True)
+        return prior, order, order.argsort()
+
+
+def _blocks(chosen: Tensor, width: int) -> tuple[Tensor, ...]:
+    rows = chosen.nonzero()[:, 0]
+    return rows.split(block_size(width, chosen.device)) if len(rows) else ()

@@ -3,41 +3,74 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
+from .item_terms import ItemTerms
 from .model import Model
 from .model_files import load_model, save_model
-from .retrieval import ItemTerms, Ranker, id_lists
-from .served_files import read_blocked, write_blocked
+from .retrieval import Ranker, id_lists
+from .served_files import INDEX, read_blocked, write_blocked
 from .vocabulary import positions
+
+if TYPE_CHECKING:
+    from .index import Index
 
 
 class Retriever:
     def __init__(self, model: Model, terms: ItemTerms, k: int, exclude_seen: bool, blocked: Sequence[str] = ()) -> None:
-        self._ranker, self._unblocked, self._blocked = Ranker(model, k, exclude_seen), terms, blocked
-        self._terms = terms.without(positions(pa.array(blocked, pa.string()), model.vocabulary.ids))
+        allowed = terms.without(positions(pa.array(blocked, pa.string()), model.vocabulary.ids))
+        self.ranker, self.k = Ranker(model, allowed, exclude_seen), k
+        self.index: Index | None = None
+        self._unblocked, self._blocked = terms, blocked
 
-    def recommend(self, histories: pa.Array, user_ids: pa.Array | None = None) -> pa.Table:
+    def recommend(
+        self,
+        histories: pa.Array,
+        user_ids: pa.Array | None = None,
+        k: int | None = None,
+        excluded: pa.Array | None = None,
+    ) -> pa.Table:
         """`items` and `scores`, best first, for lists of item ids, oldest first."""
-        lists = self._ranker.rank(histories, self._terms, user_ids)
-        return id_lists(self._ranker.model.vocabulary.ids, lists.items, lists.scores)
+        k = k or self.k
+        index = self.index if k <= self.k else None  # its recall is known only so far down
+        lists = self.ranker.rank(histories, k, user_ids, excluded, index)
+        return id_lists(self.ranker.model.vocabulary.ids, lists.items, lists.scores)
+
+    def add_index(self, users: pa.Table) -> dict[str, float]:
+        """Search through an index from now on, if one can keep the sampled users' lists. Returns its metrics."""
+        from .index_tuning import tuned_index
+
+        # Blocked items go in too, since a copy of this model may unblock them.
+        tuned = tuned_index(Ranker(self.ranker.model, self._unblocked, self.ranker.exclude_seen), users, self.k)
+        if tuned is None:
+            return {}
+        self.index, recall = tuned
+        return {"index_recall": recall, "index_cells": self.index.effort.cells, "index_depth": self.index.effort.depth}
 
     def save(self, folder: Path) -> None:
-        save_model(self._ranker.model, folder)
+        save_model(self.ranker.model, folder)
         pq.write_table(pa.table(vars(self._unblocked)), folder / "terms.parquet")
         write_blocked(folder, self._blocked)
-        rule = {"k": self._ranker.k, "exclude_seen": self._ranker.exclude_seen}
+        rule = {"k": self.k, "exclude_seen": self.ranker.exclude_seen}
         (folder / "lists.json").write_text(json.dumps(rule), encoding="utf-8")
+        if self.index:
+            self.index.save(folder)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "Retriever":
         terms = pq.read_table(folder / "terms.parquet")
-        return cls(
+        retriever = cls(
             load_model(folder, device),
             ItemTerms(terms["personal"].to_numpy(), terms["prior"].to_numpy()),
             blocked=read_blocked(folder).to_pylist(),
             **json.loads((folder / "lists.json").read_bytes()),
         )
+        if (folder / INDEX).exists() and device.type == "cpu":  # a GPU scores all items faster
+            from .index import Index
+
+            retriever.index = Index.load(folder, retriever.ranker.items)
+        return retriever

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 RETRIEVER_IN_MODEL = "data/retriever"  # where MLflow puts it
-BLOCKED, USERS, WEIGHTS = "blocked.parquet", "users.parquet", "weights.safetensors"
+BLOCKED, INDEX, USERS, WEIGHTS = "blocked.parquet", "index.faiss", "users.parquet", "weights.safetensors"
 USER_VECTORS = "network.encoder.table"  # among the weights, in the order of USERS
 
 

@@ -24,6 +24,7 @@ HALF_LIVES = (0.25, 1.0, 4.0, 24.0, 168.0)  # that the prior is computed for, in
 IMPORT_PATH = re.compile(r"(?P<module>[^\W\d]\w*(?:\.[^\W\d]\w*)*)[.:](?P<name>[^\W\d]\w*)")
 TEMPERATURES = {"cosine": 0.1, "dot": 1.0}
 MOST_OWN_NEGATIVES = 512
+LONGEST_LIST = 10_000
 
 BatchKind = Literal["clicks", "windows", "futures", "pairs", "visits"]
 
@@ -187,7 +188,9 @@ class RecipeSettings(parts.Part):
 
     def epochs_over(self, examples: int) -> int:
         """Unless set, as many as the budget pays for: at least two, and on a tiny log no more than on a small one."""
-        return self.epochs or max(2, round(self.budget / max(125_000, examples)))
+        # Impressions have no fresh negatives, so after a few passes a model only learns their labels by heart.
+        small = 750_000 if self.batch_kind == "visits" else 125_000
+        return self.epochs or max(2, round(self.budget / max(small, examples)))
 
     def unmet_need(self, has_outcomes: bool, has_impressions: bool, features: list[str]) -> str | None:
         """Why a log with these columns cannot feed the recipe."""

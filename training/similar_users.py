@@ -9,7 +9,8 @@ from torch.nn import functional as F
 from .encoders.encoder import tastes
 from .histories import Histories
 from .model import Model
-from .retrieval import MOST_USERS_PER_BLOCK, block_size, id_lists
+from .retrieval import id_lists
+from .scoring import MOST_USERS_PER_BLOCK, block_size, user_vectors
 from .top_k import GROUP, top_k
 
 
@@ -23,12 +24,10 @@ def similar_users(model: Model, users: Iterable[pa.Table], k: int) -> Iterator[p
     ids, blocks = [], [torch.zeros(0, model.settings.width, device=model.device)]
     for table in users:
         known = Histories.of(table["items"], model.vocabulary, model.device, table["user_id"])
-        has_clicks = known.bounds.diff() > 0
-        ids += table["user_id"].filter(has_clicks.cpu().numpy()).chunks
-        for start in range(0, len(known), MOST_USERS_PER_BLOCK):
-            block = known.block(start, MOST_USERS_PER_BLOCK)
-            vectors = model.network.user_vectors(block.recent(model.settings.history), block.users)
-            blocks.append(tastes(vectors)[has_clicks[start : start + len(block)]])
+        rows = (known.lengths > 0).nonzero()[:, 0]
+        ids += table["user_id"].take(rows.cpu().numpy()).chunks
+        parts = filter(len, rows.split(MOST_USERS_PER_BLOCK))
+        blocks += [tastes(user_vectors(model.network, known.take(part))) for part in parts]
     everyone, vectors = pa.chunked_array(ids, pa.string()).combine_chunks(), torch.cat(blocks)
     others = F.pad(vectors, (0, 0, 0, GROUP - len(vectors) % GROUP))
     size = block_size(len(others), model.device)

@@ -12,12 +12,13 @@ from torch import Tensor
 
 from .auto import suited
 from .dial import untuned_dial
+from .item_terms import ItemTerms
 from .judging import Judge, Measured
 from .metrics import accuracy, auc_by_user, ndcg_among_shown
 from .model import Model
 from .presets import POPULAR
 from .ratios import Ratio, paired_error
-from .retrieval import ItemTerms, Ranker
+from .retrieval import Ranker
 from .settings import Dial, RecipeSettings
 from .shards import Selection
 from .split import Split
@@ -63,8 +64,8 @@ class Trial:
         owners = np.concatenate([np.array(pc.list_parent_indices(side), dtype=np.int64) for side in sides])
         items = np.concatenate([positions(side.flatten(), self.model.vocabulary.ids) for side in sides])
         order = np.argsort(owners, kind="stable")
-        ranker = Ranker(self.model, self.rules.k, exclude_seen=False)
-        scores = ranker.score(users["history"], self.terms, users["user_id"], owners[order], items[order])
+        ranker = Ranker(self.model, self.terms, exclude_seen=False)
+        scores = ranker.score(users["history"], users["user_id"], owners[order], items[order])
         scored = owners[order], scores, order < len(sides[0].flatten())
         return {"auc": auc_by_user(*scored), "ndcg_among_shown": ndcg_among_shown(*scored, self.rules.k)}
 

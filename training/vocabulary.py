@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 NONE = -1  # the index of padding, and of anything unknown
 NO_NAMES = pa.array([], pa.string())
+MOST_LOOKED_UP = 2500
 
 
 def positions(values: pa.Array, among: pa.Array) -> NDArray[np.int64]:
@@ -31,6 +33,18 @@ class Vocabulary:
     def names(self, key: str) -> pa.Array:
         """The `ids`, `values`, `fields` or `users`."""
         return pa.array(self.fields, pa.string()) if key == "fields" else getattr(self, key)
+
+    def find(self, key: str, wanted: pa.Array) -> NDArray[np.int64]:
+        """As `positions` among the `ids` or `users`, without hashing them all anew for one request."""
+        if len(wanted) > MOST_LOOKED_UP:
+            return positions(wanted, self.names(key))
+        if key not in self._places:
+            self._places[key] = {name: place for place, name in enumerate(self.names(key).to_pylist())}
+        return np.array([self._places[key].get(name, NONE) for name in wanted.to_pylist()], dtype=np.int64)
+
+    @cached_property
+    def _places(self) -> dict[str, dict[str, int]]:
+        return {}
 
     def distinct_values(self, name: str) -> int:
         tokens = self.tokens[self.fields.index(name)]

@@ -2,29 +2,36 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import torch
 
 from evenhand.blocklist import Blocklist
 from evenhand.errors import RunError
 from evenhand.facts import Evaluated, Registered, Registration, Sequenced, Trained, Version
+from evenhand.home import parquet_files
 from evenhand.packaging import package
-from evenhand.registry import Entry, open_registry
+from evenhand.registry import Entry, Registry, open_registry
 from evenhand.run import Run
 from evenhand.steps import Job, Output
 from evenhand.steps.moments import served_moment
 from evenhand.store import fingerprint
+from evenhand.training.item_terms import ItemTerms
 from evenhand.training.model_files import load_model
 from evenhand.training.moment import Moment
-from evenhand.training.retrieval import ItemTerms
 from evenhand.training.retriever import Retriever
 from evenhand.training.settings import RecipeSettings
 
 log = logging.getLogger(__name__)
+
+SAMPLED_USERS = 2000
 
 
 def outside(run: Run, model: None) -> int:
@@ -58,18 +65,32 @@ def execute(job: Job) -> Output:
             )
             version.write(run.home.version(key))
             if number is None:
-                with TemporaryDirectory() as scratch:
-                    folder = package(_retriever(run, version, moment, blocklist), Path(scratch))
-                    number = registry.register(key, folder, _entry(run, name, evaluated))
+                number = _register(registry, run, version, _entry(run, name, evaluated), moment, blocklist)
                 log.info("%s: registered as version %d", name, number)
             registry.require_answer(number, moment.vocabulary.ids[int(moment.clicks.argmax())].as_py())
             versions[name] = Registration(number=number, version=version)
     return Output(Registered(versions=versions, winner=evaluated.winner))
 
 
-def _retriever(run: Run, version: Version, moment: Moment, blocklist: Blocklist) -> Retriever:
+def _register(
+    registry: Registry, run: Run, version: Version, entry: Entry, moment: Moment, blocklist: Blocklist
+) -> int:
     model, rule = load_model(run.home.path(version.weights), torch.device("cpu")), run.config.candidates
-    return Retriever(model, ItemTerms.of(model, moment, version.dial), rule.k, rule.exclude_seen, blocklist.items)
+    retriever = Retriever(model, ItemTerms.of(model, moment, version.dial), rule.k, rule.exclude_seen, blocklist.items)
+    if model.network is not None and moment.eligible.sum() >= rule.index_from:
+        if found := retriever.add_index(_sampled_users(run.home.path(version.sequences))):
+            log.info("%s: its index finds %.1f%% of the exact lists", entry.name, 100 * found["index_recall"])
+        else:
+            log.warning("%s: no index keeps the exact lists, so every item is scored", entry.name)
+        entry = replace(entry, metrics={**entry.metrics, **found})
+    with TemporaryDirectory() as scratch:
+        return registry.register(version.fingerprint, package(retriever, Path(scratch)), entry)
+
+
+def _sampled_users(sequences: Path) -> pa.Table:
+    """Users are dealt to shards by hash, so one shard is a fair sample."""
+    users = pq.read_table(parquet_files(sequences)[-1], columns=["user_id", "draw", "items"])
+    return users.take(pc.sort_indices(users["draw"])[:SAMPLED_USERS])
 
 
 def _entry(run: Run, name: str, evaluated: Evaluated) -> Entry:

@@ -7,10 +7,10 @@ import torch
 
 from evenhand.training.batches import Batch
 from evenhand.training.corpus import Corpus
+from evenhand.training.item_terms import ItemTerms
 from evenhand.training.model import Model
 from evenhand.training.moment import Moment
 from evenhand.training.outlook import Outlook
-from evenhand.training.retrieval import ItemTerms
 from evenhand.training.retriever import Retriever
 from evenhand.training.settings import HALF_LIVES, Dial, RecipeSettings
 from evenhand.training.shards import Selection

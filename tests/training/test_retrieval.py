@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import planted
-from evenhand.training import retrieval
+from evenhand.training import scoring
+from evenhand.training.item_terms import ItemTerms
 from evenhand.training.model import Model
 from evenhand.training.moment import Catalogue, moment_after
 from evenhand.training.settings import HALF_LIVES, Dial
@@ -67,7 +68,7 @@ def test_lists_do_not_depend_on_the_size_of_a_block(tmp_path, device, monkeypatc
     requests = [one[: user % 4] for user, one in enumerate(planted.histories(users=50))]
     at_once = planted.recommend(retriever, *requests)
 
-    monkeypatch.setattr(retrieval, "MOST_USERS_PER_BLOCK", 7)
+    monkeypatch.setattr(scoring, "MOST_USERS_PER_BLOCK", 7)
 
     assert planted.recommend(retriever, *requests) == at_once
 
@@ -114,7 +115,7 @@ def test_the_dial_gives_a_new_item_the_median_prior_and_popular_does_not(tmp_pat
     model = planted.trained(tmp_path, planted.settings_of("auto", epochs=1))
     moment = replace(planted.moment_of(model.vocabulary, clicks=range(60)), is_new=np.isin(range(60), [0, 59]))
 
-    terms = retrieval.ItemTerms.of(model, moment, Dial(0, None))
+    terms = ItemTerms.of(model, moment, Dial(0, None))
 
     assert terms.personal.tolist() == pytest.approx([terms.prior[30], *terms.prior[1:]])
     assert terms.prior.argmin() == 0

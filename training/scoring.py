@@ -1,0 +1,51 @@
+"""A network's scores of all items, a block of users at a time."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional as F
+
+from .histories import Histories
+from .recipes import Recipe
+from .top_k import GROUP
+
+SCORES_PER_BLOCK = {"cpu": 2**22, "cuda": 2**28}
+MOST_USERS_PER_BLOCK = 8192
+FEWEST_USERS_PER_BLOCK = 64  # with fewer, a product only waits for the items to come from memory
+
+
+def block_size(width: int, device: torch.device) -> int:
+    """How many users to score at once against `width` others."""
+    return min(MOST_USERS_PER_BLOCK, max(FEWEST_USERS_PER_BLOCK, SCORES_PER_BLOCK[device.type] // width))
+
+
+def padded(term: NDArray[np.float32], device: torch.device, multiple: int = GROUP) -> Tensor:
+    """An item term [M], as wide as a row of scores."""
+    return F.pad(torch.tensor(term, device=device), (0, -len(term) % multiple), value=-torch.inf)
+
+
+@torch.no_grad()
+def item_vectors(network: Recipe) -> Tensor:
+    """[M, d], and then rows of zeros up to a width that top_k is fast on."""
+    count = len(network.items.ids)
+    blocks = torch.arange(count, device=network.items.ids.device).split(2**16)
+    return F.pad(torch.cat([network.item_vectors(block) for block in blocks]), (0, 0, 0, -count % GROUP))
+
+
+@torch.no_grad()
+def user_vectors(network: Recipe, users: Histories) -> Tensor:
+    """[U, K, d]"""
+    return network.user_vectors(users.recent(network.settings.history), users.users)
+
+
+def affinity(users: Tensor, items: Tensor, room: Tensor | None = None) -> Tensor:
+    """[U, M]: each item's best inner product with users [U, K, d].
+
+    Pass the last block's result as `room`: fresh memory for a large block costs nearly as much as the product.
+    """
+    first, *others = users.unbind(1)
+    best = torch.matmul(first, items.T, out=None if room is None else room[: len(users)])
+    for vectors in others:
+        torch.maximum(best, vectors @ items.T, out=best)
+    return best
