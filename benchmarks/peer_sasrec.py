@@ -24,8 +24,8 @@ WIDTH, BLOCKS, HEADS, LENGTH, BATCH, NEGATIVES, RATE = 64, 2, 2, 20, 128, 256, 1
 def main(folder: Path, seed: int) -> None:
     given = np.load(folder / "sequences.npz")
     items = int(given["items"])
-    training, asked = (torch.from_numpy(np.where(given[name] < 0, items, given[name])) for name in ("train", "test"))
-    training, asked = training[:, -LENGTH - 1 :].contiguous(), asked[:, -LENGTH:].contiguous()
+    histories = torch.from_numpy(np.where(given["histories"] < 0, items, given["histories"]))
+    training, asked = histories[:, -LENGTH - 1 :].contiguous(), histories[:, -LENGTH:].contiguous()
     feature = TensorFeatureInfo(
         "item_id",
         is_seq=True,

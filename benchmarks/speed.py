@@ -3,7 +3,8 @@
     python benchmarks/speed.py --json
 
 Both get the same split, threads and memory allocator, and the same code scores their vectors after each pass, off
-the clock. Ours runs with its defaults. RePlay is installed under WORK on first use.
+the clock. Neither stops early, so both train on all but each user's last review. Ours runs with its defaults. RePlay
+is installed under WORK on first use.
 """
 
 import argparse
@@ -17,12 +18,15 @@ from statistics import median
 from tempfile import gettempdir
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import torch
 from data_sets import prepare
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
+from evenhand.training.corpus import Corpus
 from evenhand.training.histories import Histories
 from evenhand.training.metrics import accuracy
 from evenhand.training.model import Model
@@ -31,6 +35,7 @@ from evenhand.training.shards import Selection
 from evenhand.training.split import Split
 from evenhand.training.targets import Targets
 from evenhand.training.trainer import train
+from evenhand.training.vocabulary import Vocabulary
 
 GOAL, K, MOST_PASSES, LENGTH = 0.045, 10, 60, 50
 PEER = "replay-rec[torch]==0.22.0"
@@ -41,15 +46,18 @@ CPU = torch.device("cpu")
 
 class Race:
     def __init__(self, work: Path) -> None:
-        self.work, self.split = work, Split(work / "beauty")
-        if not self.split.is_complete:
-            prepare("beauty", self.split.folder)
-        self.vocabulary, users = self.split.moment.vocabulary, self.split.tested_users()
+        self.work, split = work, Split(work / "beauty")
+        if not split.is_complete:
+            prepare("beauty", split.folder)
+        users, catalogue = split.tested_users(), split.table("items")
+        self.vocabulary = Vocabulary.build(pc.list_flatten(users["history"]), catalogue, split.moment.vocabulary.fields)
         self.targets = Targets.of(users, self.vocabulary)
         self.histories = Histories.of(users["history"], self.vocabulary, CPU, None)
-        clicks = pq.read_table(self.split.folder / "sequences")["items"]
-        training = Histories.of(clicks, self.vocabulary, CPU, None).recent(LENGTH)
-        np.savez(work / "sequences.npz", items=len(self.vocabulary), train=training, test=self.histories.recent(LENGTH))
+        np.savez(work / "sequences.npz", items=len(self.vocabulary), histories=self.histories.recent(LENGTH))
+        times = [list(range(length)) for length in pc.list_value_length(users["history"]).to_pylist()]
+        shard = {"user_id": users["user_id"], "draw": range(len(users)), "items": users["history"], "times": times}
+        pq.write_table(pa.table(shard), work / "shard.parquet")
+        self.corpus = Corpus([work / "shard.parquet"])
 
     def ndcg(self, users: Tensor, items: Tensor) -> float:
         lists = []
@@ -75,7 +83,7 @@ class Race:
         """Seconds, from the shards on disk, and the operations in matrix products a second."""
         began, reached = time.perf_counter(), []
         model = Model.untrained(RecipeSettings.model_validate({"recipe": "sasrec", "seed": seed}), self.vocabulary, CPU)
-        network, examples = model.network, self.split.corpus.examples(model, Selection())
+        network, examples = model.network, self.corpus.examples(model, Selection())
         assert network is not None
 
         @torch.no_grad()
@@ -91,7 +99,7 @@ class Race:
             began = time.perf_counter() - seconds
             return not reached
 
-        train(model, self.split.corpus, examples, goes_on)
+        train(model, self.corpus, examples, goes_on)
         if not reached:
             raise SystemExit(f"evenhand did not reach {GOAL}")
         with FlopCounterMode(display=False) as counter:
