@@ -48,10 +48,10 @@ def simulate(folder: Path, regime: str, seed: int, log: str, exploration: float 
 
 def _cut(config: Config, scratch: Path, by_user: bool) -> tuple[Config, Path]:
     events = config.events
-    rows = pd.read_csv(config.resolve(events.path), dtype={events.user: str, events.item: str})
+    rows = pd.read_csv(config.resolve(events.path), dtype={events.user[0]: str, events.item: str})
     times = rows[events.time]
     if by_user:
-        is_test = times.groupby(rows[events.user]).rank(method="max", pct=True) > 0.8
+        is_test = times.groupby(rows[events.user[0]]).rank(method="max", pct=True) > 0.8
     else:
         days = pd.to_datetime(times, unit="ms" if times.dtype == "int64" else None).dt.floor("D")
         is_test = days > days.max() - pd.Timedelta(days=3)

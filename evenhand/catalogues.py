@@ -4,6 +4,7 @@ import logging
 import shutil
 
 from evenhand.config import Config, Items
+from evenhand.deliveries import file_digest
 from evenhand.engine import spark_of
 from evenhand.errors import UsageError
 from evenhand.pin import StoredCatalogue
@@ -11,7 +12,7 @@ from evenhand.sources import source_files, source_name
 from evenhand.spark_jobs import conversion
 from evenhand.spark_jobs.catalogue import item_catalogue
 from evenhand.spark_jobs.session import read_parquet, write_parquet
-from evenhand.store import content_digest, discarding, fingerprint
+from evenhand.store import discarding, fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ def catalogue_rules(config: Config, items: Items) -> str:
 
 def take_catalogue(config: Config, items: Items) -> StoredCatalogue:
     home = config.storage
-    files = {content_digest(file): file for file in source_files(config, items.path)}
+    files = {file_digest(file): file for file in source_files(config, items.path)}
     if not files:
         raise UsageError(f"No file with content is at {config.resolve(items.path)} (items.path).")
     rules = catalogue_rules(config, items)

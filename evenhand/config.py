@@ -1,6 +1,7 @@
 """The config file: its settings, and messages that say what is wrong with one."""
 
 import difflib
+import re
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -15,17 +16,27 @@ from evenhand.errors import UsageError
 from evenhand.execution import Execution
 from evenhand.home import Home
 from evenhand.policies import Arrival, Candidates, Gate, Retention
-from evenhand.spark_jobs.settings import CheckSettings, EventColumns, ItemColumns, Settings
+from evenhand.spark_jobs.settings import CheckSettings, EventColumns, ItemColumns, Layout, Section, Settings
+from evenhand.spark_jobs.text import decoded
 from evenhand.training.evidence import Evidence
 from evenhand.training.presets import POPULAR
 from evenhand.training.settings import HALF_LIVES, RecipeSettings
 
 INCUMBENT = "incumbent"
+TO_FILL = "???"  # where `init` could not tell
+INHERITED = ("user", "item", "time", "time_format", "missing")  # by `impressions` from `events`
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Events(EventColumns):
     path: str = Field(min_length=1)
+
+
+class Impressions(EventColumns):
+    """What was shown, clicked or not, in files of its own. `user`, `item` and `time` default to those of `events`."""
+
+    path: str = Field(min_length=1)
+    outcome: None = None
 
 
 class Items(ItemColumns):
@@ -37,10 +48,12 @@ class Config(Settings):
     home: str = Field(min_length=1)
     timezone: str = "UTC"
     window_days: int = Field(default=28, ge=1, le=36_500)
+    history_days: int | None = Field(default=None, ge=1, le=36_500)
     exclude_days: tuple[date, ...] = ()
     quiet_days: tuple[str, ...] = ()
     max_clicks_per_user: int = Field(default=2000, ge=1)
     events: Events
+    impressions: Impressions | None = None
     items: Items | None = None
     checks: CheckSettings = CheckSettings()
     models: tuple[RecipeSettings, ...] = Field(default=("auto", "sampled-softmax"), validate_default=True)
@@ -55,6 +68,14 @@ class Config(Settings):
     execution: Execution = Execution()
 
     _file: Path = PrivateAttr()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_impressions_spelt_as_events(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and all(isinstance(given.get(key), dict) for key in ("events", "impressions"))):
+            return given
+        shared = {key: one for key, one in given["events"].items() if key in INHERITED}
+        return given | {"impressions": shared | given["impressions"]}
 
     @field_validator("name")
     @classmethod
@@ -73,7 +94,7 @@ class Config(Settings):
             raise ValueError(f"`{name}` is not a time zone; write it like `{close[0]}`") from None
         return name
 
-    @field_validator("quiet_days", mode="before")
+    @field_validator("quiet_days", mode="before", json_schema_input_type=str | list[str])
     @classmethod
     def _as_weekdays_and_dates(cls, days: Any) -> list[str]:
         return [_quiet_day(str(day)) for day in (days if isinstance(days, list | tuple) else [days])]
@@ -99,7 +120,7 @@ class Config(Settings):
     @model_validator(mode="after")
     def _has_its_evidence(self) -> Self:
         if not self.evidence_ladder:
-            need = "events.random" if self.evidence == "random" else "events.outcome with `positive`"
+            need = "events.random" if self.evidence == "random" else "`impressions`, or events.outcome with `positive`"
             raise ValueError(f"`evidence: {self.evidence}` needs {need}")
         return self
 
@@ -121,9 +142,35 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _keeps_its_window(self) -> Self:
-        if (self.retention.events_days or self.window_days) < self.window_days:
-            raise ValueError(f"`retention.events_days` must cover the {self.window_days} days that a run reads")
+        if self.days_read < self.window_days:
+            raise ValueError(f"`history_days` includes the window, so it must be at least {self.window_days}")
+        if (self.retention.events_days or self.days_read) < self.days_read:
+            raise ValueError(f"`retention.events_days` must cover the {self.days_read} days that a run reads")
         return self
+
+    @model_validator(mode="after")
+    def _has_tables_that_fit(self) -> Self:
+        if self.impressions and self.events.outcome and not self.events.outcome.positive:
+            raise ValueError("`impressions` cannot go with ratings, as a low rating would count as an impression")
+        if self.impressions and len(self.impressions.user) > len(self.events.user):
+            raise ValueError("`impressions.user` lists more columns than `events.user`, which it must follow in order")
+        return self
+
+    @property
+    def days_read(self) -> int:
+        return self.history_days or self.window_days
+
+    @property
+    def tables(self) -> dict[Section, Events | Impressions]:
+        return {"events": self.events} | ({"impressions": self.impressions} if self.impressions else {})
+
+    def layout(self, section: Section) -> Layout:
+        return Layout.of(section, self.tables[section], self.events)
+
+    @property
+    def has_impressions(self) -> bool:
+        """Low ratings are not impressions."""
+        return bool(self.impressions or (self.events.outcome and self.events.outcome.positive))
 
     def is_quiet(self, day: date) -> bool:
         return str(day) in self.quiet_days or WEEKDAYS[day.weekday()] in self.quiet_days
@@ -137,15 +184,15 @@ class Config(Settings):
     def evidence_ladder(self) -> list[Evidence]:
         """The kinds of evidence to try, best first."""
         has: dict[Evidence, bool] = {
-            "random": self.events.random is not None,
-            "impressions": self.events.has_impressions,
+            "random": any(table.random for table in self.tables.values()),
+            "impressions": self.has_impressions,
             "clicks": True,
         }
         return [kind for kind in has if has[kind] and self.evidence in ("auto", kind)]
 
     def _refusal(self, model: RecipeSettings) -> str | None:
         features = [feature.name for feature in self.items.features] if self.items else []
-        need = model.unmet_need(self.events.outcome is not None, self.events.has_impressions, features)
+        need = model.unmet_need(bool(self.events.outcome or self.impressions), self.has_impressions, features)
         return need and f"`{model.name}` {need}"
 
     @property
@@ -193,17 +240,24 @@ def _quiet_day(text: str) -> str:
 
 def load_config(file: Path, needs_times: bool = True) -> Config:
     try:
-        with file.open("rb") as stream:
-            content = YAML(typ="safe", pure=True).load(stream)
+        config = parse_config(decoded(file.read_bytes()), file)
     except OSError as error:
         raise UsageError(f"The config {file} cannot be read: {error.strerror}.") from error
-    except (YAMLError, ValueError) as error:
+    if needs_times and (timeless := [name for name, table in config.tables.items() if table.time is None]):
+        raise UsageError(f"{file}: `{timeless[0]}.time` is missing. Only `benchmark --test` can do without it.")
+    return config
+
+
+def parse_config(text: str, file: Path) -> Config:
+    if unfilled := re.search(rf"^ *(\w+): {re.escape(TO_FILL)}", text, re.MULTILINE):
+        raise UsageError(f"{file}: `{unfilled[1]}` is still {TO_FILL}. The top of the file says what to put there.")
+    try:
+        content = YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
         raise UsageError(f"{file} is not valid YAML: {' '.join(str(error).split('To suppress')[0].split())}") from error
     try:
         config = Config.model_validate({} if content is None else content)
     except ValidationError as error:
         raise UsageError(f"{file}: {describe(error, Config)}.") from error
-    if needs_times and config.events.time is None:
-        raise UsageError(f"{file}: `events.time` is missing. Only `benchmark --test` can do without it.")
     config._file = file.absolute()
     return config

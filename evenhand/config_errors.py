@@ -10,7 +10,7 @@ Location = tuple[int | str, ...]
 
 
 def describe(error: ValidationError, root: type[BaseModel]) -> str:
-    return "; ".join(_faults(error, root))
+    return "; ".join(dict.fromkeys(_faults(error, root)))
 
 
 def _faults(invalid: ValidationError, root: type[BaseModel]) -> Iterator[str]:
@@ -26,6 +26,10 @@ def _faults(invalid: ValidationError, root: type[BaseModel]) -> Iterator[str]:
         elif error["type"] == "missing":
             if error["loc"] not in meant:
                 yield f"`{where}` is missing"
+        elif error["input"] is None and where:
+            yield f"`{where.removesuffix('[0]')}` is empty; give it a value"
+        elif error["type"] == "too_long":
+            yield f"`{where}` lists {error['ctx']['actual_length']}, and the limit is {error['ctx']['max_length']}"
         elif error["type"] == "union_tag_invalid":
             kinds = error["ctx"]["expected_tags"].replace("'", "").split(", ")
             yield f"`{where}` has no kind `{error['ctx']['tag']}` ({_hint(error['ctx']['tag'], kinds, 'choose from')})"
@@ -34,7 +38,8 @@ def _faults(invalid: ValidationError, root: type[BaseModel]) -> Iterator[str]:
         elif error["type"] in ("model_type", "model_attributes_type"):
             yield f"{f'`{where}`' if where else 'the file'} must hold `key: value` settings"
         elif error["type"] == "tuple_type":
-            yield f"`{where}` must be a list, like [{error['input'] or 'a, b'}]"
+            example = "{column: quantity, above: 0}" if where.endswith(".where") else error["input"] or "a, b"
+            yield f"`{where}` must be a list, like [{example}]"
         elif error["type"] == "value_error":
             yield (f"`{where}`: " if where else "") + str(error["ctx"]["error"])
         else:

@@ -14,3 +14,7 @@ def start_of(day: date, timezone: str) -> int:
 
 def day_at(instant: datetime, timezone: str) -> date:
     return instant.astimezone(ZoneInfo(timezone)).date()
+
+
+def hours_until_end(day: date, microsecond: int, timezone: str) -> float:
+    return (start_of(day + ONE_DAY, timezone) - microsecond) / MICROSECONDS_PER_HOUR

@@ -12,26 +12,42 @@ from evenhand.forgotten import ForgottenUsers
 from evenhand.ledger import Delivery, Ledger, SourceFile
 from evenhand.sources import log_files, source_name, stamp
 from evenhand.spark_jobs.conversion import Conversion, convert_all
-from evenhand.spark_jobs.settings import column_key
-from evenhand.store import content_digest
+from evenhand.spark_jobs.formats import partition_values
+from evenhand.spark_jobs.settings import Section, column_key
+from evenhand.store import content_digest, fingerprint
 
 log = logging.getLogger(__name__)
 
+Present = dict[str, tuple[Path, Section]]  # a file for each content, by its digest
 
-def notice_files(config: Config, ledger: Ledger) -> dict[str, Path]:
-    """Record what each name now holds. Returns a file for each content that is present."""
+
+def file_digest(file: Path, section: Section = "events") -> str:
+    """The same bytes mean other rows in the other table, or in another Hive-style folder."""
+    content, folders = content_digest(file), partition_values(file)
+    return fingerprint(content, section, folders) if folders or section != "events" else content
+
+
+def notice_files(config: Config, ledger: Ledger) -> Present:
+    """Record what each name now holds."""
     files = log_files(config)
-    if not files and not ledger.deliveries:
-        raise UsageError(f"No file with content is at {config.resolve(config.events.path)} (events.path).")
-    if not files:
-        log.info("no file is at %s; using earlier deliveries", config.resolve(config.events.path))
-    present: dict[str, Path] = {}
-    for file in files:
+    for section, table in config.tables.items():
+        if section in files.values():
+            continue
+        if all(delivery.section != section for delivery in ledger.deliveries.values()):
+            raise UsageError(f"No file with content is at {config.resolve(table.path)} ({section}.path).")
+        log.info("no file is at %s; using earlier deliveries", config.resolve(table.path))
+    present: Present = {}
+    for file, section in files.items():
         known = ledger.files.setdefault(source_name(config, file), SourceFile(stamp="", digests=[]))
+        held = ledger.deliveries.get(known.digests[-1]) if known.digests else None
+        if held and held.section != section:  # the config has moved the file to the other table
+            held.withdrawn, known.stamp = True, ""
         if known.stamp != (now := stamp(file)):
-            digest = content_digest(file)
+            digest = file_digest(file, section)
             known.stamp, known.digests = now, [*(other for other in known.digests if other != digest), digest]
-        present.setdefault(known.digests[-1], file)
+            if held and held.section != section and digest in ledger.deliveries:
+                ledger.deliveries[digest].withdrawn = False
+        present.setdefault(known.digests[-1], (file, section))
     return present
 
 
@@ -74,13 +90,14 @@ def _have_the_same_days(first: Delivery, second: Delivery) -> bool:
     return 2 * shared > min(sum(first.days.values()), sum(second.days.values()))
 
 
-def receive(config: Config, ledger: Ledger, present: dict[str, Path], folder: str) -> None:
+def receive(config: Config, ledger: Ledger, present: Present, folder: str) -> None:
     """Convert into `folder` each content that is new, or that lacks a column which the config now uses."""
-    wanted = config.events.columns()
-    keys = {column_key(column) for column in wanted.values()}
     conversions, forgotten = [], ForgottenUsers.of(config.storage).filter(config)
     for digest in present | ledger.standing():
         stored = ledger.deliveries.get(digest)
+        section = stored.section if stored else present[digest][1]
+        wanted = config.layout(section).columns() if section in config.tables else {}
+        keys = {column_key(column) for column in wanted.values()}
         if stored and (stored.withdrawn or not stored.file or keys <= set(stored.columns)):
             continue
         if digest not in present:
@@ -90,10 +107,12 @@ def receive(config: Config, ledger: Ledger, present: dict[str, Path], folder: st
                 f"earlier {lost.name}, and that file is gone. Put it back, undo the change, or start a new home."
             )
         kept = {f"kept {column}": column for column in (stored.columns if stored else []) if column not in keys}
-        file = f"{folder}/{digest}.parquet"
-        conversions.append(Conversion(present[digest], config.storage.path(file), digest, wanted | kept, forgotten))
-        name = source_name(config, present[digest])
-        ledger.deliveries[digest] = Delivery(name=name, file=file, columns=sorted(keys | set(kept.values())))
+        source, file = present[digest][0], f"{folder}/{digest}.parquet"
+        conversions.append(Conversion(source, config.storage.path(file), digest, wanted | kept, forgotten))
+        columns = sorted(keys | set(kept.values()))
+        ledger.deliveries[digest] = Delivery(
+            name=source_name(config, source), file=file, columns=columns, section=section
+        )
     if not conversions:
         return
     log.info("reading %d file(s)", len(conversions))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import date
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,9 +16,12 @@ from evenhand.errors import RunError, UsageError
 from evenhand.facts import Version
 from evenhand.home import parquet_files
 from evenhand.locks import using
-from evenhand.registry_location import registry_exists
-from evenhand.run import Run
 from evenhand.table_files import Tables, ranked_rows, require_table_file, unnest, without_items, write_tables
+from evenhand.training.presets import POPULAR
+from evenhand.versions import find_run, find_version, load_retriever
+
+if TYPE_CHECKING:
+    from evenhand.training.retrieval import Ranker
 
 USERS_PER_BATCH = 20_000
 
@@ -33,41 +37,19 @@ def _tables(config: Config, what: str, day: date | None, model: str | None) -> T
     if what in OF_A_VERSION:
         tables = OF_A_VERSION[what](config, *find_version(config, day, model))
         # A person may have moved the alias in MLflow, to a version from before an item was blocked.
-        is_published = not model and what != "similar-users"
+        is_published = not model and what in ("candidates", "fallback")
         blocked = Blocklist.of(config.storage).items if is_published else []
         return (without_items(table, blocked) for table in tables) if blocked else tables
     if model:
         raise UsageError(f"--model does not apply to `{what}`, which is the same for every model.")
-    return _events(config, day) if what == "events" else OF_A_RUN[what](_run(config, day, what).folder(what))
-
-
-def _run(config: Config, day: date | None, step: str) -> Run:
-    """The named day's run, or the latest that has come as far as `step`."""
-    if day:
-        return Run(config, day)
-    for run in (Run(config, one) for one in reversed(config.storage.run_days())):
-        if run.stored(step):
-            return run
-    raise RunError(f"No run has a result of `{step}` yet. Start one with `evenhand run`.")
-
-
-def find_version(config: Config, day: date | None, model: str | None) -> tuple[int, Version]:
-    from evenhand.registry import open_registry
-
-    if day or model:
-        return _run(config, day, "register").version(model)
-    if registry_exists(config):
-        with open_registry(config) as registry:
-            if champion := registry.champion():
-                return champion
-    raise RunError("There is no champion yet. Make one with `evenhand run`.")
+    return _events(config, day) if what == "events" else OF_A_RUN[what](find_run(config, day, what).folder(what))
 
 
 def _events(config: Config, day: date | None) -> Tables:
     from evenhand.intake import take_in
 
     ledger = take_in(config)
-    day = day or _run(config, None, "ingest").day
+    day = day or find_run(config, None, "ingest").day
     if day not in ledger.days:
         raise RunError(f"The log has no events on {day} ({config.timezone}). {ledger.describe_coverage()}")
     events = pq.read_table(config.storage.path(ledger.days[day].folder), partitioning=None)
@@ -105,17 +87,33 @@ def _ranked(config: Config, number: int, version: Version, file: str) -> Tables:
 
 
 def _similar_users(config: Config, number: int, version: Version) -> Tables:
-    from evenhand.training.devices import default_device
-    from evenhand.training.model_files import load_model
     from evenhand.training.similar_users import similar_users
 
-    model = load_model(config.storage.path(version.weights), default_device())
-    if model.network is None:
-        raise UsageError(
-            f"Version {number} is `{version.recipe}`, which has no user vectors. Name another with --model."
-        )
-    users = chain.from_iterable(map(_batches, parquet_files(config.storage.path(version.sequences))))
-    return (ranked_rows(lists, "similar_user_id") for lists in similar_users(model, users, config.candidates.k))
+    lists = similar_users(_ranker(config, number, version).model, _users(config, version), config.candidates.k)
+    return (ranked_rows(one, "similar_user_id") for one in lists)
+
+
+def _item_vectors(config: Config, number: int, version: Version) -> Tables:
+    from evenhand.training.vectors import item_table
+
+    return item_table(_ranker(config, number, version))
+
+
+def _user_vectors(config: Config, number: int, version: Version) -> Tables:
+    from evenhand.training.vectors import user_table
+
+    ranker = _ranker(config, number, version)
+    return (user_table(ranker, users) for users in _users(config, version))
+
+
+def _ranker(config: Config, number: int, version: Version) -> "Ranker":
+    if version.recipe == POPULAR:
+        raise UsageError(f"Version {number} is `{POPULAR}`, which has no user vectors. Name another with --model.")
+    return load_retriever(config, number, with_blocklist=True).ranker
+
+
+def _users(config: Config, version: Version) -> Tables:
+    return chain.from_iterable(map(_batches, parquet_files(config.storage.path(version.sequences))))
 
 
 def _batches(file: Path) -> Tables:
@@ -134,4 +132,10 @@ OF_A_RUN: dict[str, Callable[[Path], Tables]] = {
     "popularity": lambda folder: _batches(*parquet_files(folder / "items")),
     "mutual-information": lambda folder: _batches(*parquet_files(folder / "pairs")),
 }
-OF_A_VERSION = {"candidates": _candidates, "fallback": _fallback, "similar-users": _similar_users}
+OF_A_VERSION = {
+    "candidates": _candidates,
+    "fallback": _fallback,
+    "similar-users": _similar_users,
+    "item-vectors": _item_vectors,
+    "user-vectors": _user_vectors,
+}

@@ -12,6 +12,7 @@ from evenhand.training.settings import Dial, RecipeSettings
 
 class Validated(BaseModel):
     checks: list[Check]
+    capped_users: int = 0
 
 
 class Sequenced(BaseModel):
@@ -22,6 +23,10 @@ class Sequenced(BaseModel):
     click_by_click: bool
     share_with_history: float  # of the last day's clicks by known users
     capped_users: int
+
+
+class Compared(BaseModel):
+    source: str = ""  # the fingerprint of the catalogue and the logic that its mutual information came from
 
 
 class Version(Manifest):

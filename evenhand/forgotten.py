@@ -26,5 +26,6 @@ class ForgottenUsers(Manifest):
         return ForgottenUsers(salt=self.salt, hashes=hashes, is_erased=False)
 
     def filter(self, config: Config) -> UserFilter | None:
-        cells = (column_key(config.events.user),)
+        columns = [one for section in config.tables for one in config.layout(section).user_columns()]
+        cells = tuple(dict.fromkeys((column_key(name), prefix) for name, prefix in columns))
         return UserFilter(self.salt, frozenset(self.hashes), cells) if self.hashes else None

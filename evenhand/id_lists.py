@@ -39,6 +39,10 @@ def read_ids(file: Path, columns: Sequence[str]) -> list[str]:
     return as_ids([line.strip().strip('"') for line in lines])
 
 
+def as_id(text: str) -> str:
+    """Spelt as ingest spells it."""
+    return re.sub(WHOLE_NUMBER, r"\1", text.strip(PADDING))
+
+
 def as_ids(texts: Sequence[str]) -> list[str]:
-    """Spelt as ingest spells them."""
-    return sorted({re.sub(WHOLE_NUMBER, r"\1", text.strip(PADDING)) for text in texts} - {""})
+    return sorted(set(map(as_id, texts)) - {""})

@@ -5,6 +5,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from evenhand.home import Home
+from evenhand.spark_jobs.settings import Section
 from evenhand.store import Manifest
 
 
@@ -26,6 +27,7 @@ class Derivation(BaseModel):
     rows: dict[date, int] = {}  # the readable ones
     unreadable: list[Unreadable] = []
     unreadable_folder: str | None = None
+    left_out: int = 0  # by `where`
 
     def charged_to(self, day: date) -> list[tuple[Unreadable, float]]:
         """Unreadable rows with how many count against the day. Those with no time are spread like the readable."""
@@ -42,6 +44,7 @@ class Delivery(BaseModel):
     name: str
     file: str | None  # its wanted columns as text, until all its events have expired
     columns: list[str]
+    section: Section = "events"
     withdrawn: bool = False
     derivation: Derivation | None = None
 
@@ -89,6 +92,9 @@ class Ledger(Manifest):
 
     def describe_coverage(self) -> str:
         if not self.days:
-            return "The log has no events at all."
+            left_out = sum(one.derivation.left_out for one in self.standing().values() if one.derivation)
+            return "The log has no events at all" + (
+                f": `where` leaves out all {left_out:,} rows." if left_out else "."
+            )
         days = sorted(self.days)
         return f"The log covers {days[0]} to {days[-1]}, with events on {len(days)} of those days."

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Container, Iterable
 from datetime import date
+from functools import reduce
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -30,9 +31,10 @@ def derive_days(config: Config, ledger: Ledger, folder: str, corrected: Containe
 
     When the rules of reading have changed, or a delivery was withdrawn, every day is derived afresh.
     """
-    standing = ledger.standing()
+    standing = {digest: one for digest, one in ledger.standing().items() if one.section in config.tables}
     withdrawn = sorted(ledger.deliveries.keys() - standing.keys())
-    reading = fingerprint(LOGIC, config.events.model_dump(exclude={"path"}), config.timezone, withdrawn)
+    rules = [table.model_dump(exclude={"path"}) for table in config.tables.values()]
+    reading = fingerprint(LOGIC, rules, config.timezone, withdrawn)
     afresh = reading != ledger.reading
     sources = [digest for digest, one in standing.items() if one.file and (afresh or one.derivation is None)]
     earlier, recount = ledger.days, set(ledger.recount)
@@ -44,8 +46,9 @@ def derive_days(config: Config, ledger: Ledger, folder: str, corrected: Containe
         _report_lost_rows(config, ledger, sources, parsed, corrected)
         stored = read_events(config, [ledger.days.pop(day) for day in sorted(touched & ledger.days.keys())])
         is_kept = F.col("problem").isNull() & (F.col("day") >= F.lit(ledger.expired_before or date(1970, 1, 1)))
-        readable = parsed.where(is_kept).select(stored.columns)
-        with cached(events.distinct_events(readable.unionByName(stored))) as merged:
+        stored = stored.drop("follows")
+        rows = parsed.where(is_kept).select(stored.columns).unionByName(stored)
+        with cached(events.distinct_events(rows, config.impressions is not None)) as merged:
             changed = []
             for facts in (row.asDict() for row in events.day_facts(merged).collect()):
                 day = facts.pop("day")
@@ -62,8 +65,12 @@ def derive_days(config: Config, ledger: Ledger, folder: str, corrected: Containe
 
 
 def _parse(config: Config, ledger: Ledger, sources: Iterable[str]) -> DataFrame:
-    files = [config.storage.path(file) for digest in sources if (file := ledger.deliveries[digest].file)]
-    return events.parse_rows(read_parquet(spark_of(config), files, conversion.SCHEMA), config.events, config.timezone)
+    deliveries, tables = [ledger.deliveries[digest] for digest in sources], []
+    for section in config.tables:
+        files = [config.storage.path(one.file) for one in deliveries if one.file and one.section == section]
+        rows = read_parquet(spark_of(config), files, conversion.SCHEMA)
+        tables.append(events.parse_rows(rows, config.layout(section), config.timezone))
+    return reduce(lambda first, second: first.unionByName(second), tables)
 
 
 def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, folder: str) -> set[date]:
@@ -73,23 +80,27 @@ def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, 
         derivation = derivations[row.source]
         if row.problem is None:
             derivation.rows[row.day] = row.rows
+        elif row.problem == events.LEFT_OUT:
+            derivation.left_out += row.rows
         else:
             derivation.unreadable.append(
                 Unreadable(problem=row.problem, day=row.day, rows=row.rows, example=row.example)
             )
             derivation.unreadable_folder = f"{folder}/unreadable/source={row.source}"
+    if left_out := sum(one.left_out for one in derivations.values()):
+        log.info("%d row(s) are left out by `where`", left_out)
     names = {digest: ledger.deliveries[digest].name for digest, one in derivations.items() if one.unreadable}
     for digest, name in names.items():
         groups = derivations[digest].unreadable
         if runaway := next((group for group in groups if group.problem == events.RUNS_ON), None):
             raise BadDataError(f"{name}: {runaway.problem}, in {runaway.example!r}.")
         # Lines without text are those of forgotten users, whose readable rows have gone too.
-        if not derivations[digest].rows and any(group.example for group in groups):
+        if not derivations[digest].rows and not derivations[digest].left_out and any(group.example for group in groups):
             raise BadDataError(f"{name} has no readable row: {groups[0].problem}. For example: {groups[0].example!r}.")
         log.info("%s: %d unreadable row(s) set aside; %s", name, sum(group.rows for group in groups), groups[0].problem)
     if names:
         files = parsed.sparkSession.createDataFrame(list(names.items()), "source string, file string")
-        unreadable = parsed.where(F.col("problem").isNotNull()).join(files, "source", "inner")
+        unreadable = parsed.where(F.col("problem") != events.LEFT_OUT).join(files, "source", "inner")
         write_parquet(
             unreadable.select("source", "file", "problem", "line"), home.path(f"{folder}/unreadable"), by="source"
         )

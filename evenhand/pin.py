@@ -4,6 +4,7 @@ from datetime import date
 
 from pydantic import BaseModel
 
+from evenhand.days import ONE_DAY
 from evenhand.ledger import Ledger, Partition
 from evenhand.store import Manifest, fingerprint
 
@@ -20,26 +21,39 @@ class Window(BaseModel):
     first: date
     last: date
     excluded: list[date]
+    history_from: date | None = None
 
     def of(self, ledger: Ledger) -> dict[date, Partition]:
         """Its days with events, in order."""
-        days = sorted(day for day in ledger.days if self.first <= day <= self.last and day not in self.excluded)
-        return {day: ledger.days[day] for day in days}
+        return self._among(ledger, self.first, self.last)
+
+    def earlier(self, ledger: Ledger) -> dict[date, Partition]:
+        """Those before it, whose clicks count only as history."""
+        return self._among(ledger, self.history_from or self.first, self.first - ONE_DAY)
+
+    def _among(self, ledger: Ledger, first: date, last: date) -> dict[date, Partition]:
+        return {day: ledger.days[day] for day in sorted(ledger.days.keys() - self.excluded) if first <= day <= last}
 
 
 class Pin(BaseModel):
     window: Window
     timezone: str
     days: dict[date, Partition]
+    earlier: dict[date, Partition] = {}
     unreadable_share: float  # of the run's own day
     catalogue: StoredCatalogue | None
 
+    @property
+    def all_days(self) -> dict[date, Partition]:
+        return self.earlier | self.days
+
     def is_behind(self, ledger: Ledger) -> bool:
-        return _digests(self.window.of(ledger)) != _digests(self.days)
+        return _digests(self.window.earlier(ledger) | self.window.of(ledger)) != _digests(self.all_days)
 
     def content(self) -> str:
         """Changes with the events and the catalogue, and not with the files that they came in."""
-        return fingerprint(_digests(self.days), self.timezone, self.catalogue and self.catalogue.digest)
+        history = [_digests(self.earlier)] if self.earlier else []
+        return fingerprint(_digests(self.days), self.timezone, self.catalogue and self.catalogue.digest, *history)
 
 
 def _digests(days: dict[date, Partition]) -> dict[date, str]:

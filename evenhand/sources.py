@@ -1,35 +1,38 @@
 """Find the files that a config's `path` stands for."""
 
 import glob
+import re
 from pathlib import Path
 
 from evenhand.config import Config
 from evenhand.ledger import Ledger
+from evenhand.spark_jobs.settings import Section
 
 UNFINISHED = {".tmp", ".part", ".partial", ".crdownload"}
 
 
 def source_files(config: Config, path: str) -> list[Path]:
+    home, files = config.storage.root, files_at(config.file.parent, path)
+    return [file for file in files if file != config.file and not file.resolve().is_relative_to(home)]
+
+
+def files_at(start: Path, path: str) -> list[Path]:
     """A file, everything under a folder, or what a glob matches, without markers, hidden and empty files."""
-    named = config.resolve(path)
-    matches = [named]
-    if not named.exists():
-        # The config's own folder is no pattern, whatever characters its name holds.
-        found = glob.glob(str(Path(path).expanduser()), root_dir=config.file.parent, recursive=True)  # noqa: PTH207
-        matches = [config.resolve(name) for name in found if not _is_ignored(Path(name), Path(path).parts)]
+    matches = [start / Path(path).expanduser()]
+    if not matches[0].exists():
+        # The starting folder is no pattern, whatever characters its name holds.
+        found = glob.glob(str(Path(path).expanduser()), root_dir=start, recursive=True)  # noqa: PTH207
+        matches = [start / name for name in found if not _is_ignored(Path(name), Path(path).parts)]
     files = {match for match in matches if match.is_file()}
     for folder in filter(Path.is_dir, matches):
         files |= {file for file in folder.rglob("*") if file.is_file() and not _is_ignored(file.relative_to(folder))}
-    home = config.storage.root
-    return sorted(
-        file
-        for file in files
-        if file.stat().st_size and file != config.file and not file.resolve().is_relative_to(home)
-    )
+    return sorted(file for file in files if file.stat().st_size)
 
 
 def _is_ignored(file: Path, spelt_out: tuple[str, ...] = ()) -> bool:
-    hidden = any(part.startswith((".", "_")) and part not in spelt_out for part in file.parts)
+    hidden = any(
+        part.startswith((".", "_")) and part not in spelt_out and not re.match(r"_\w+=", part) for part in file.parts
+    )
     return hidden or file.suffix.lower() in UNFINISHED
 
 
@@ -46,10 +49,11 @@ def stamp(file: Path) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def log_files(config: Config) -> list[Path]:
-    """Without the catalogue, which may lie among them."""
-    catalogue = source_files(config, config.items.path) if config.items else []
-    return sorted(set(source_files(config, config.events.path)) - set(catalogue))
+def log_files(config: Config) -> dict[Path, Section]:
+    """Each with its table. The catalogue and the impressions may lie among the events."""
+    catalogue = set(source_files(config, config.items.path) if config.items else [])
+    found = {file: section for section, table in config.tables.items() for file in source_files(config, table.path)}
+    return {file: found[file] for file in sorted(found.keys() - catalogue)}
 
 
 def unread_files(config: Config, ledger: Ledger) -> list[Path]:

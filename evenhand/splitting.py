@@ -1,10 +1,8 @@
 """Read a config's whole log, and write it as a benchmark's split. The config's home is not touched."""
 
-import logging
 import shutil
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from uuid import uuid4
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -15,22 +13,17 @@ from evenhand.engine import spark_of
 from evenhand.errors import RunError, UsageError
 from evenhand.feature_stats.popularity import daily_popularity
 from evenhand.forgotten import ForgottenUsers
-from evenhand.sources import source_files
-from evenhand.spark_jobs import conversion
 from evenhand.spark_jobs.catalogue import require_overlap
-from evenhand.spark_jobs.errors import MissingColumnError
-from evenhand.spark_jobs.events import RUNS_ON, distinct_events, parse_rows
 from evenhand.spark_jobs.holdout import PANEL_USERS
 from evenhand.spark_jobs.leave_out import held_out_users, leave_last_out
 from evenhand.spark_jobs.sequences import EVENTS_PER_SHARD, click_sequences, user_draw
 from evenhand.spark_jobs.session import cached, read_parquet, write_parquet, write_sorted
-from evenhand.spark_jobs.settings import EventColumns
+from evenhand.spark_jobs.settings import EventColumns, Layout
 from evenhand.spark_jobs.visits import visit_shards
 from evenhand.tables import capped, write_mutual_information, write_pairs
 from evenhand.training.settings import HALF_LIVES, BatchKind
 from evenhand.training.split import Split, SplitFacts
-
-log = logging.getLogger(__name__)
+from evenhand.whole_log import read_log, read_rows
 
 
 def write_split(
@@ -40,16 +33,15 @@ def write_split(
     given = [file for file in (test, pool) if file]
     if missing := [file for file in given if not file.is_file()]:
         raise UsageError(f"{missing[0]} is not a file.")
-    files = _log_files(config, given)
     forgotten = ForgottenUsers.of(config.storage)
     config = config.model_copy(update={"home": str(folder.absolute() / "scratch")})
     forgotten.write(config.storage.forgotten)
-    with cached(distinct_events(_read(config, files, [config.events]))) as events:
+    with cached(read_log(config, without=given)) as events:  # a test file may lie among the log's
         if pool:
             write_sorted(_pool(config, pool), folder / "pool", "item_id")
         facts = _write_catalogue(config, events, folder)
         known, tested = (events, _test_rows(config, test)) if test else leave_last_out(events)
-        with capped(known, config.max_clicks_per_user) as (kept, _), cached(kept):
+        with capped(known, config.max_clicks_per_user) as kept, cached(kept):
             clicks = kept.where(F.col("positive") & F.col("user_id").isNotNull()).count()
             if not clicks:
                 raise RunError("The log has no click by a known user. Check events.user and events.outcome.")
@@ -62,64 +54,23 @@ def write_split(
     return split
 
 
-def _log_files(config: Config, given: Iterable[Path]) -> list[Path]:
-    """A test file that lies among the log's must not be trained on."""
-    others = {file.resolve() for file in [*given, *(source_files(config, config.items.path) if config.items else [])]}
-    files = [file for file in source_files(config, config.events.path) if file.resolve() not in others]
-    if not files:
-        raise UsageError(f"No file with content is at {config.resolve(config.events.path)} (events.path).")
-    return files
-
-
-def _read(config: Config, files: Sequence[Path], layouts: Sequence[EventColumns]) -> DataFrame:
-    """The readable rows, by the first layout whose columns the files have."""
-    spark, scratch = spark_of(config), config.storage.path(uuid4().hex)
-    scratch.mkdir(parents=True)
-    refusals, forgotten = [], ForgottenUsers.of(config.storage).filter(config)
-    for layout in layouts:
-        tasks = [(file, scratch / f"{place}.parquet", str(file)) for place, file in enumerate(files)]
-        try:
-            conversion.convert_all(spark, [conversion.Conversion(*task, layout.columns(), forgotten) for task in tasks])
-        except MissingColumnError as error:
-            refusals.append(error)
-            continue
-        rows = read_parquet(spark, [scratch], conversion.SCHEMA)
-        write_parquet(parse_rows(rows, layout, config.timezone), Path(f"{scratch}-parsed"))
-        return _readable(config, read_parquet(spark, [Path(f"{scratch}-parsed")]))
-    raise refusals[0]
-
-
-def _readable(config: Config, parsed: DataFrame) -> DataFrame:
-    groups = parsed.groupBy("source", "problem").agg(F.count("*").alias("rows"), F.min("line").alias("line")).collect()
-    faults = sorted(
-        (group for group in groups if group.problem), key=lambda group: (group.problem != RUNS_ON, -group.rows)
-    )
-    if faults:
-        worst, unreadable = faults[0], sum(group.rows for group in faults)
-        message = f"{worst.source}: {worst.problem}. For example: {worst.line!r:.200}"
-        if worst.problem == RUNS_ON or unreadable > config.checks.max_unreadable_share * sum(
-            one.rows for one in groups
-        ):
-            raise RunError(f"{unreadable:,} row(s) are unreadable (checks.max_unreadable_share). {message}.")
-        log.warning("%d unreadable row(s) are left out. %s", unreadable, message)
-    return parsed.where(F.col("problem").isNull() & ~F.col("day").isin(list(config.exclude_days)))
-
-
-def _layout(config: Config, user: str, item: str, with_outcome: bool = False) -> EventColumns:
+def _layout(config: Config, user: Sequence[str], item: str, with_outcome: bool = False) -> Layout:
     outcome = config.events.outcome if with_outcome else None
-    return EventColumns(user=user, item=item, outcome=outcome, missing=config.events.missing)
+    return Layout.of(
+        "events", EventColumns(user=tuple(user), item=item, outcome=outcome, missing=config.events.missing)
+    )
 
 
 def _test_rows(config: Config, file: Path) -> DataFrame:
     """Where the file has the log's outcome column, only its clicks are targets."""
-    names = (config.events.user, config.events.item), ("user_id", "item_id")
+    names = (config.events.user, config.events.item), (["user_id"], "item_id")
     layouts = [_layout(config, *pair, with_outcome) for pair in names for with_outcome in (True, False)]
-    return _read(config, [file], list(dict.fromkeys(layouts))).where(F.col("user_id").isNotNull())
+    return read_rows(config, [file], list(dict.fromkeys(layouts))).where(F.col("user_id").isNotNull())
 
 
 def _pool(config: Config, file: Path) -> DataFrame:
     names = dict.fromkeys([config.events.item, *([config.items.id] if config.items else []), "item_id"])
-    items = _read(config, [file], [_layout(config, name, name) for name in names]).select("item_id").distinct()
+    items = read_rows(config, [file], [_layout(config, [name], name) for name in names]).select("item_id").distinct()
     if items.isEmpty():
         raise UsageError(f"{file} lists no item.")
     return items

@@ -25,6 +25,8 @@ def require_table_file(out: Path) -> None:
 
 def write_tables(tables: Tables, out: Path) -> int:
     """Returns the number of rows. `out` appears whole or not at all."""
+    if out.suffix.lower() == ".csv":
+        tables = map(_with_vectors_as_text, tables)
     first, rows = next(tables), 0
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as draft, WRITERS[out.suffix.lower()](str(draft), first.schema) as writer:
@@ -32,6 +34,14 @@ def write_tables(tables: Tables, out: Path) -> int:
             writer.write_table(table)
             rows += len(table)
     return rows
+
+
+def _with_vectors_as_text(table: pa.Table) -> pa.Table:
+    """As `[0.1,0.2]`, which is JSON and what pgvector reads."""
+    if "vector" not in table.column_names:
+        return table
+    entries = pc.binary_join(table["vector"].cast(pa.list_(pa.string())), ",")
+    return table.drop_columns("vector").append_column("vector", pc.binary_join_element_wise("[", entries, "]", ""))
 
 
 def unnest(lists: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:

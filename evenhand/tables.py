@@ -17,19 +17,17 @@ from evenhand.spark_jobs.session import cached, read_parquet, write_parquet, wri
 
 
 @contextmanager
-def capped(events: DataFrame, limit: int) -> Iterator[tuple[DataFrame, int]]:
-    """The events as every table counts them, and how many users had more clicks than the limit."""
+def capped(events: DataFrame, limit: int) -> Iterator[DataFrame]:
+    """With no user's clicks above the limit."""
     with cached(heavy_users(events, limit)) as heavy:
-        count = heavy.count()
-        yield (cap_clicks(events, heavy, limit) if count else events), count
+        yield cap_clicks(events, heavy, limit) if heavy.count() else events
 
 
 def write_pairs(config: Config, events: DataFrame, sequences: Path, folder: Path) -> None:
     outcome = config.events.outcome
-    assert outcome
     with cached(preference_pairs(events, outcome, config.max_clicks_per_user)) as pairs:
         if not (count := pairs.count()):
-            lack = "a click and an unclicked impression in one visit" if outcome.positive else "differing ratings"
+            lack = "a click and an unclicked impression in one visit" if config.has_impressions else "differing ratings"
             raise BadDataError(
                 f"No user has {lack}, so there are no pairs to learn from. Check events.outcome, or declare "
                 "sampled negatives as a substitute with `negatives: uniform`."

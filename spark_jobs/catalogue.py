@@ -7,9 +7,10 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from . import cells
-from .conversion import LIST_SEPARATOR, cell
+from .conversion import cell
 from .errors import DataError
-from .settings import EventColumns, Feature, ItemColumns
+from .formats import LIST_SEPARATOR
+from .settings import LONGEST_ID, MOST_VALUES, EventColumns, Feature, ItemColumns
 
 NUMBER_BINS = 10
 
@@ -31,12 +32,19 @@ def item_catalogue(
         return cells.day_of(cells.microseconds(present(column), timezone, spelling.time_format), timezone)
 
     used = [cell(name) for name in columns.columns().values()]
-    rows = rows.where(F.col("problem").isNotNull() | (F.concat_ws("", *used) != ""))
+    is_blank = F.col("problem").isNull() & (F.concat_ws("", *used) == "")
+    rows = rows.where(~is_blank & ~cells.is_header(cell(columns.id), columns.id))
     faults = [
         F.when(F.col("problem").isNotNull(), F.concat_ws(": ", "problem", "line")),
         F.when(present(columns.id).isNull(), F.concat_ws(" ", F.lit(f"a row has no `{columns.id}`:"), *used)),
         F.when(cell(columns.id).contains("\n"), F.lit("a quote is opened and never closed")),
+        F.when(F.length(cell(columns.id)) > LONGEST_ID, f"an id is longer than {LONGEST_ID:,} characters"),
     ]
+    for feature in (one for one in columns.features if one.kind == "category"):
+        message = F.concat(
+            F.lit("item `"), cell(columns.id), F.lit(f"` has over {MOST_VALUES} `{feature.name}` values")
+        )
+        faults.append(F.when(F.size(_parts(feature)) > MOST_VALUES, message))
     readers = [(f.name, cells.number(present(f.name)), "a number") for f in columns.features if f.kind == "number"]
     for name in filter(None, [columns.available_from, columns.available_until]):
         readers.append((name, day(name), "an ISO 8601 or epoch time, and does not match events.time_format"))
@@ -68,10 +76,13 @@ def item_catalogue(
 def _values(feature: Feature, spelling: EventColumns) -> Column:
     if feature.kind == "number":
         return cells.number(cell(feature.name))
-    separators = "|".join(re.escape(one) for one in (LIST_SEPARATOR, feature.split) if one)
-    parts = F.split(F.coalesce(cell(feature.name), F.lit("")), separators)
-    named = F.transform(parts, lambda part: cells.identifier(F.trim(part), spelling.missing))
+    named = F.transform(_parts(feature), lambda part: cells.identifier(F.trim(part), spelling.missing))
     return F.array_sort(F.array_distinct(F.array_compact(named)))
+
+
+def _parts(feature: Feature) -> Column:
+    separators = "|".join(re.escape(one) for one in (LIST_SEPARATOR, feature.split) if one)
+    return F.split(F.coalesce(cell(feature.name), F.lit("")), separators)
 
 
 def _quantile_bin(items: DataFrame, column: str) -> Column:

@@ -14,13 +14,26 @@ EARLIEST_SECOND, LATEST_SECOND = 10**8, 4_102_444_800
 WIDE_DIGITS = "".join(chr(0xFF10 + digit) for digit in range(10))
 
 _EPOCH = r"^(\d{9,19}(\.\d+)?|\d\.\d{7,}[eE]\+?\d{1,2})$"
-_CLOCK = r"\d{4}-\d\d-\d\d([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
+_YEAR_FIRST = r"^(\d{4})[/.](\d\d?)[/.](\d\d?)"
+_CLOCK = r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
+# A month's name leaves no doubt about the order.
+_NAMED_MONTHS = [f"{day}[ H:mm[:ss]]" for name in ("MMM", "MMMM") for day in (f"d {name} yyyy", f"{name} d yyyy")]
 _ZONE = r"(Z|UTC|[+-]\d\d(:?\d\d)?)"
 
 
 def identifier(text: Column, missing: Sequence[str]) -> Column:
     """The id as written, except for the `.0` that pandas adds to a column of whole numbers with gaps."""
     return F.when(~text.isin("", *missing), F.regexp_replace(text, WHOLE_NUMBER, "$1"))
+
+
+def is_header(text: Column, column: str) -> Column:
+    """Files that were joined with `cat` repeat their header."""
+    return F.lower(text).eqNullSafe(column.strip().lower())
+
+
+def is_among(text: Column, values: Sequence[str]) -> Column:
+    """Compared as outcomes are."""
+    return F.coalesce(outcome(text).isin(*[outcome(F.lit(value.strip())) for value in values]), F.lit(False))
 
 
 def outcome(text: Column) -> Column:
@@ -42,8 +55,8 @@ def number(text: Column) -> Column:
 
 
 def microseconds(text: Column, timezone: str, time_format: str | None) -> Column:
-    """Microseconds since 1970, from the given strftime format, ISO 8601, or epoch s, ms, µs or ns."""
-    readings = [_epoch(text), _iso(text, timezone)]
+    """Microseconds since 1970, from the given strftime format, epoch s, ms, µs or ns, or a date in no doubt."""
+    readings = [_epoch(text), _iso(text, timezone), _with_named_month(text, timezone)]
     if time_format:
         parsed = F.try_to_timestamp(text, F.lit(_spark_pattern(time_format)))
         readings.insert(0, F.unix_micros(parsed) if "%z" in time_format else _from_wall_clock(parsed, timezone))
@@ -71,10 +84,16 @@ def _epoch(text: Column) -> Column:
 
 
 def _iso(text: Column, timezone: str) -> Column:
+    text = F.when(F.substring(text, 5, 1) == "-", text).otherwise(F.regexp_replace(text, _YEAR_FIRST, "$1-$2-$3"))
     zoned = F.regexp_replace(text, r"([T ]\d\d:\d\d) ?([Z+-])", "$1:00$2")  # Spark wants seconds before a zone
     return F.when(text.rlike(f"^{_CLOCK}$"), _from_wall_clock(text.try_cast("timestamp"), timezone)).when(
         text.rlike(f"^{_CLOCK} ?{_ZONE}$"), F.unix_micros(zoned.try_cast("timestamp"))
     )
+
+
+def _with_named_month(text: Column, timezone: str) -> Column:
+    words = F.regexp_replace(text, "[-,. ]+", " ")
+    return _from_wall_clock(F.coalesce(*(F.try_to_timestamp(words, F.lit(one)) for one in _NAMED_MONTHS)), timezone)
 
 
 def _from_wall_clock(read_as_utc: Column, timezone: str) -> Column:

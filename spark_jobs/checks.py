@@ -16,6 +16,7 @@ from .settings import Check, CheckSettings
 class DayVolume:
     events: int
     silent_hours: float  # from the last event to the end of the day
+    clicks: int | None = None  # where they are delivered apart from the impressions
 
 
 def check_day(
@@ -32,6 +33,11 @@ def check_day(
         bounds["volume_share"] = (day.events / usual, settings.min_volume_share, None)
         if all(one.silent_hours <= settings.max_silent_hours for one in earlier):
             bounds["silent_hours"] = (day.silent_hours, None, settings.max_silent_hours)
+        if day.clicks is not None:
+            shown = [one.events - (one.clicks or 0) for one in (day, *earlier)]
+            for kind, counts in ("clicks", [one.clicks or 0 for one in (day, *earlier)]), ("impressions", shown):
+                if median(counts[1:]):
+                    bounds[f"{kind}_share"] = (counts[0] / median(counts[1:]), settings.min_volume_share, None)
 
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)

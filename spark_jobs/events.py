@@ -1,36 +1,40 @@
 """From converted rows to distinct events, and the facts about each day."""
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from . import cells
+from . import cells, conditions
 from .conversion import cell
-from .settings import EventColumns, Outcome
+from .settings import LONGEST_ID, EventColumns, Layout
 
 SCHEMA = (
     "day date, user_id string, item_id string, time long, order string, outcome string, positive boolean, "
-    "position int, random boolean"
+    "position int, random boolean, follows boolean"
 )
 IDENTITY = ["day", "user_id", "item_id", "time", "order", "outcome", "positive"]
 RUNS_ON = "a quote is opened and never closed"
+TOO_LONG = f"an id is longer than {LONGEST_ID:,} characters"
+LEFT_OUT = "left out by `where`"  # stands in the place of a problem, and is none
 
 
-def parse_rows(rows: DataFrame, columns: EventColumns, timezone: str) -> DataFrame:
+def parse_rows(rows: DataFrame, layout: Layout, timezone: str) -> DataFrame:
     """The event columns, with `source`, and for an unreadable row its `problem` and `line`."""
-    text = F.lit(None).cast("string")
+    columns, text = layout.rules, F.lit(None).cast("string")
     used = [cell(name) for name in columns.columns().values()]
     is_blank = F.col("problem").isNull() & (F.concat_ws("", *used) == "")
-    # Files that were joined with `cat` repeat their header.
-    telling = columns.time or columns.item
-    is_header = F.coalesce(F.lower(cell(telling)) == telling.strip().lower(), F.lit(False))
+    is_header = cells.is_header(cell(columns.time or columns.item), columns.time or columns.item)
+    users = [
+        F.concat(F.lit(prefix), cells.identifier(cell(name), columns.missing)) for name, prefix in layout.user_columns()
+    ]
     time = F.lit(cells.EARLIEST_SECOND * 10**6)
     if columns.time:
         time = cells.microseconds(cell(columns.time), timezone, columns.time_format)
     read = rows.where(~is_blank & ~is_header).select(
         "source",
-        "problem",
+        F.coalesce("problem", conditions.doubt(columns.where, columns.missing)).alias("problem"),
+        conditions.passes(columns.where).alias("is_wanted"),
         F.coalesce("line", F.concat_ws(",", *[F.coalesce(value, F.lit("")) for value in used])).alias("line"),
-        cells.identifier(cell(columns.user), columns.missing).alias("user_id"),
+        F.coalesce(*users).alias("user_id"),
         cells.identifier(cell(columns.item), columns.missing).alias("item_id"),
         time.alias("time"),
         (cells.identifier(cell(columns.order), columns.missing) if columns.order else text).alias("order"),
@@ -42,8 +46,10 @@ def parse_rows(rows: DataFrame, columns: EventColumns, timezone: str) -> DataFra
     problem = (
         F.when(F.col("problem").isNotNull(), F.col("problem"))
         .when(F.col("line").contains("\n"), RUNS_ON)
-        .when(~has_time, _time_problem(columns))
+        .when(~F.col("is_wanted"), LEFT_OUT)
+        .when(~has_time, _time_problem(layout))
         .when(F.col("item_id").isNull(), f"column `{columns.item}` holds no id")
+        .when(F.greatest(F.length("user_id"), F.length("item_id")) > LONGEST_ID, TOO_LONG)
     )
     return read.select(
         "source",
@@ -51,7 +57,7 @@ def parse_rows(rows: DataFrame, columns: EventColumns, timezone: str) -> DataFra
         F.when(problem.isNotNull(), F.col("line")).alias("line"),
         F.when(has_time, cells.day_of(F.col("time"), timezone)).alias("day"),
         *["user_id", "item_id", "time", "order", "outcome"],
-        _is_positive(columns.outcome).alias("positive"),
+        _is_positive(layout).alias("positive"),
         *["position", "random"],
     )
 
@@ -62,23 +68,25 @@ def day_of_row(columns: EventColumns, timezone: str) -> Column:
     return F.when(cells.is_plausible(time), cells.day_of(time, timezone))
 
 
-def _time_problem(columns: EventColumns) -> str:
+def _time_problem(layout: Layout) -> str:
+    columns, setting = layout.rules, f"{layout.section}.time_format"
     if columns.time_format:
-        return f"column `{columns.time}` does not match events.time_format ({columns.time_format})"
+        return f"column `{columns.time}` does not match {setting} ({columns.time_format})"
     return (
         f"column `{columns.time}` is not an ISO 8601 or epoch time between 1973 and 2100; "
-        "for another spelling set events.time_format, such as '%d/%m/%Y %H:%M'"
+        f"for another spelling set {setting}, such as '%d/%m/%Y %H:%M'"
     )
 
 
-def _is_positive(rule: Outcome | None) -> Column:
+def _is_positive(layout: Layout) -> Column:
+    rule = layout.rules.outcome
     if rule is None:
-        return F.lit(True)
+        return F.lit(layout.section == "events")
     if rule.positive is None:
-        matches = cells.number(F.col("outcome")) >= F.lit(rule.at_least)
-    else:
-        matches = F.col("outcome").isin(*[cells.outcome(F.lit(value.strip())) for value in rule.positive])
-    return F.coalesce(matches, F.lit(False))
+        return F.coalesce(cells.number(F.col("outcome")) >= F.lit(rule.at_least), F.lit(False))
+    return F.coalesce(
+        F.col("outcome").isin(*[cells.outcome(F.lit(one.strip())) for one in rule.positive]), F.lit(False)
+    )
 
 
 def row_counts(parsed: DataFrame) -> DataFrame:
@@ -88,9 +96,24 @@ def row_counts(parsed: DataFrame) -> DataFrame:
     )
 
 
-def distinct_events(events: DataFrame) -> DataFrame:
-    """Rows equal in user, item, time, order and outcome are one event."""
-    return events.groupBy(*IDENTITY).agg(F.min("position").alias("position"), F.max("random").alias("random"))
+def distinct_events(events: DataFrame, has_two_tables: bool = False) -> DataFrame:
+    """Rows equal in user, item, time, order and outcome are one event.
+
+    With two tables, a click `follows` any impression of its user, item and day. The two are then one exposure, and
+    the click is random if that was.
+    """
+    rows = events.repartition("day", "user_id", "item_id") if has_two_tables else events  # one shuffle for both
+    rows = rows.groupBy(*IDENTITY).agg(F.min("position").alias("position"), F.max("random").alias("random"))
+    if not has_two_tables:
+        return rows.withColumn("follows", F.lit(False))
+    shown = F.max(F.when(~F.col("positive"), F.col("random"))).over(Window.partitionBy("day", "user_id", "item_id"))
+    follows = F.col("positive") & shown.isNotNull()
+    return rows.withColumns({"follows": follows, "random": F.col("random") | (follows & shown)})
+
+
+def exposures() -> Column:
+    """How often an item was shown, as an aggregate over its events."""
+    return F.count_if(~F.col("follows").eqNullSafe(True))
 
 
 def day_facts(events: DataFrame) -> DataFrame:

@@ -17,41 +17,44 @@ from .settings import PADDING, WHOLE_NUMBER
 BETWEEN_FIELDS, BETWEEN_WORDS = re.compile(r'[,;\t|"\n]'), re.compile(r"[,;|\"'\s:{}\[\]`]|\\[tn]")
 
 
-def hashed(salt: str, user: str) -> str:
+def hashed(salt: str, user: str, prefix: str = "") -> str:
     """Of the id as ingest reads it."""
     spelling = re.sub(WHOLE_NUMBER, r"\1", user.strip(PADDING))
-    return hashlib.sha256(f"{salt}{spelling}".encode()).hexdigest()[:32]
+    return hashlib.sha256(f"{salt}{prefix}{spelling}".encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
 class UserFilter:
     salt: str
     hashes: frozenset[str]
-    cells: tuple[str, ...]  # those of a converted row that hold users' ids
+    cells: tuple[tuple[str, str], ...]  # those of a converted row that hold users' ids, each with its ids' prefix
 
-    def among(self, ids: pa.Array) -> pa.Array:
+    def among(self, ids: pa.Array, prefix: str = "") -> pa.Array:
         """Whether each id is a forgotten user's."""
-        found = [user for user in pc.unique(ids).drop_null().to_pylist() if hashed(self.salt, user) in self.hashes]
-        return pc.is_in(ids, pa.array(found, ids.type))
+        distinct = pc.unique(ids).drop_null().to_pylist()
+        return pc.is_in(ids, pa.array([one for one in distinct if self._has(one, prefix)], ids.type))
 
     def is_named_in(self, text: str) -> bool:
         words = {*BETWEEN_FIELDS.split(text), *BETWEEN_WORDS.split(text)}
-        return any(hashed(self.salt, word) in self.hashes for word in words)
+        return any(self._has(word, prefix) for word in words for _, prefix in self.cells)
+
+    def _has(self, user: str, prefix: str) -> bool:
+        return hashed(self.salt, user, prefix) in self.hashes
 
     def applied_to(self, table: pa.Table) -> pa.Table:
         """Without the users' rows. A line that could not be read stays, to be counted, but loses its text."""
-        if marks := [self.among(ids) for ids in self._ids(table)]:
+        if marks := [self.among(*ids) for ids in self._ids(table)]:
             table = table.filter(pc.invert(reduce(pc.or_, marks)))
         if "line" in table.column_names and table["line"].null_count < len(table):
             lines = [line and ("" if self.is_named_in(line) else line) for line in table["line"].to_pylist()]
             table = table.set_column(table.column_names.index("line"), "line", pa.array(lines, table["line"].type))
         return table
 
-    def _ids(self, table: pa.Table) -> Iterable[pa.Array]:
+    def _ids(self, table: pa.Table) -> Iterable[tuple[pa.Array, str]]:
         if "user_id" in table.column_names:
-            return [table["user_id"]]
+            return [(table["user_id"], "")]
         if "cells" in table.column_names:
-            return [pc.map_lookup(table["cells"], cell, "first") for cell in self.cells]
+            return [(pc.map_lookup(table["cells"], cell, "first"), prefix) for cell, prefix in self.cells]
         return []
 
     def changes(self, file: Path) -> bool:

@@ -1,11 +1,12 @@
 """Choose, from counts alone, the days, the users and the kind of evidence that models are judged on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from .events import exposures
 from .settings import MIN_EFFECTIVE_USERS
 
 PANEL_USERS = 20_000
@@ -46,6 +47,11 @@ class Panels:
     events: DataFrame
     sequences: DataFrame
     click_by_click: bool  # judge each click from those before it, not all from those before the holdout
+    _cached: dict[tuple[int, ...], DataFrame] = field(default_factory=dict)
+
+    def close(self) -> None:
+        for targets in self._cached.values():
+            targets.unpersist()
 
     def choose(self, day_starts: Sequence[int], ladder: Sequence[str]) -> Holdout:
         """The first evidence of the ladder that any holdout makes sufficient, with the shortest that does.
@@ -102,26 +108,33 @@ class Panels:
 
     def _targets(self, starts: Sequence[int]) -> DataFrame:
         """start, user_id, draw, cut (the length of the history), item_id, and a weight for each evidence."""
+        if tuple(starts) not in self._cached:
+            self._cached[tuple(starts)] = self._find_targets(starts).cache()
+        return self._cached[tuple(starts)]
+
+    def _find_targets(self, starts: Sequence[int]) -> DataFrame:
+        recent = self.events.where(F.col("time") >= min(starts))  # lets Parquet skip the other days
         each_start = F.explode(F.array(*[F.lit(start).cast("long") for start in starts]))
         is_held = F.col("time") >= F.col("start")
-        held = self.events.withColumn("start", each_start).where(is_held)
+        held = recent.withColumn("start", each_start).where(is_held)
         # Where every shown item was clicked, impressions are only the clicks again.
         has_unclicked = F.max(~F.col("positive")).alias("has_unclicked")
         weights = (
             held.groupBy("start", "item_id")
             .agg(
                 inverse_popularity().alias("clicks"),
-                F.greatest(F.count("*"), F.lit(MIN_ITEM_IMPRESSIONS)).alias("shown"),
+                F.greatest(exposures(), F.lit(MIN_ITEM_IMPRESSIONS)).alias("shown"),
                 has_unclicked,
             )
             .withColumn(
                 "impressions", F.max("has_unclicked").over(Window.partitionBy("start")).cast("int") / F.col("shown")
             )
         )
-        random = self.events.where(F.col("positive") & F.col("random")).select("user_id", "item_id", "time", "random")
+        random = recent.where(F.col("positive") & F.col("random")).select("user_id", "item_id", "time", "random")
         earlier = F.size(F.filter("times", lambda time: time < F.col("start")))
         clicks = (
-            self.sequences.withColumn("start", each_start)
+            self.sequences.where(F.array_max("times") >= min(starts))
+            .withColumn("start", each_start)
             .withColumn("earlier", earlier)
             .select(
                 "start",

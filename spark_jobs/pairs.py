@@ -11,13 +11,13 @@ from .visits import visit_rows
 RATINGS_COMPARED = 5
 
 
-def preference_pairs(events: DataFrame, outcome: Outcome, limit: int) -> DataFrame:
+def preference_pairs(events: DataFrame, outcome: Outcome | None, limit: int) -> DataFrame:
     """user_id and `pair`: time, since, preferred, other, preferred_label, other_label.
 
     A pair is known at `time`. Its history is the clicks before `since`, so that it never holds the answer.
     """
     known = events.where(F.col("user_id").isNotNull())
-    return _from_impressions(known) if outcome.at_least is None else _from_ratings(known, limit)
+    return _from_ratings(known, limit) if outcome and not outcome.positive else _from_impressions(known)
 
 
 def _from_impressions(events: DataFrame) -> DataFrame:

@@ -46,6 +46,8 @@ def session(settings: SparkSettings) -> SparkSession:
         "spark.app.name": "evenhand",
         "spark.driver.memory": "3g",
         "spark.driver.extraJavaOptions": f"-Dlog4j2.configurationFile={log_settings} -XX:+UseParallelGC",
+        # The holdout's sample is then cut before its shuffle, not in one task after it.
+        "spark.sql.optimizer.windowGroupLimitThreshold": "100000",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     } | ({"spark.master": master} if master else {})

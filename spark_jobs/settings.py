@@ -2,14 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 MIN_EFFECTIVE_USERS = 200  # in each half of the holdout
 MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "(null)", "None", "undefined", "\\N")
 PADDING = " \t\u00a0"  # is no part of a cell
 WHOLE_NUMBER = r"^(-?(?:0|[1-9]\d*))\.0$"  # as pandas writes one in a column with gaps
+
+LONGEST_LINE = 2_000_000  # characters, as are the next
+LONGEST_ID = 2000
+MOST_FEATURES, MOST_VALUES = 64, 256  # of an item, and of one of its features
 
 # strftime directives, and what Spark calls them.
 TIME_DIRECTIVES = {
@@ -17,27 +21,57 @@ TIME_DIRECTIVES = {
     "%p": "a", "%M": "mm", "%S": "ss", "%f": "SSSSSS", "%z": "[XXX][XX]",
 }  # fmt: skip
 
+Section = Literal["events", "impressions"]
+
 
 def column_key(name: str) -> str:
     """The form in which column names are compared: `User_ID ` is `user_id`."""
     return name.strip().casefold()
 
 
-class Settings(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
+class Settings(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False):
     pass
+
+
+def _as_texts(value: Any) -> Any:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [one if one is None or isinstance(one, dict | list) else str(one) for one in values]
+
+
+Texts = Annotated[
+    tuple[str, ...],
+    Field(min_length=1),
+    BeforeValidator(_as_texts, json_schema_input_type=str | float | bool | list[str | float | bool]),
+]
+"""One value, or a list of them."""
+
+
+class Condition(Settings):
+    """What a row's cell in one column must be, for the row to count."""
+
+    column: str
+    one_of: Texts | None = None
+    none_of: Texts | None = None
+    contains: Texts | None = None
+    lacks: Texts | None = None
+    above: float | None = None
+    at_least: float | None = None
+    below: float | None = None
+    at_most: float | None = None
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) == 1:
+            raise ValueError(f"give one of {', '.join(list(Condition.model_fields)[1:])}")
+        return self
 
 
 class Outcome(Settings):
     """Which rows are clicks. The others are impressions."""
 
     column: str
-    positive: tuple[str, ...] | None = Field(default=None, min_length=1)
-    at_least: float | None = Field(default=None, allow_inf_nan=False)
-
-    @field_validator("positive", mode="before")
-    @classmethod
-    def _as_text(cls, value: Any) -> Any:
-        return None if value is None else [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
+    positive: Texts | None = None
+    at_least: float | None = None
 
     @model_validator(mode="after")
     def _has_one_rule(self) -> Self:
@@ -47,7 +81,7 @@ class Outcome(Settings):
 
 
 class EventColumns(Settings):
-    user: str
+    user: Texts  # the first that has an id counts
     item: str
     time: str | None = None  # only a benchmark with a test file can do without
     time_format: str | None = None
@@ -55,6 +89,7 @@ class EventColumns(Settings):
     outcome: Outcome | None = None
     position: str | None = None
     random: str | None = None
+    where: tuple[Condition, ...] = ()
     missing: tuple[str, ...] = MISSING
 
     @field_validator("time_format")
@@ -70,23 +105,40 @@ class EventColumns(Settings):
             )
         return value
 
-    @property
-    def has_impressions(self) -> bool:
-        """Low ratings are not impressions."""
-        return self.outcome is not None and self.outcome.positive is not None
-
-    def columns(self) -> dict[str, str]:
+    def columns(self, section: str = "events") -> dict[str, str]:
         """The columns in use, by the setting that names each."""
         named = {
-            "events.user": self.user,
-            "events.item": self.item,
-            "events.time": self.time,
-            "events.order": self.order,
-            "events.outcome.column": self.outcome.column if self.outcome else None,
-            "events.position": self.position,
-            "events.random": self.random,
+            **{f"user[{place}]" if len(self.user) > 1 else "user": name for place, name in enumerate(self.user)},
+            "item": self.item,
+            "time": self.time,
+            "order": self.order,
+            "outcome.column": self.outcome.column if self.outcome else None,
+            "position": self.position,
+            "random": self.random,
+            **{f"where[{place}].column": condition.column for place, condition in enumerate(self.where)},
         }
-        return {setting: column for setting, column in named.items() if column is not None}
+        return {f"{section}.{setting}": column for setting, column in named.items() if column is not None}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the files of one of the log's two tables are read."""
+
+    section: Section
+    rules: EventColumns
+    prefixes: tuple[str, ...]  # what goes before an id from each of the user's columns
+
+    @classmethod
+    def of(cls, section: Section, rules: EventColumns, events: EventColumns | None = None) -> "Layout":
+        """A session's id carries its column's name in `events`, so that session 7 is not user 7 in either table."""
+        return cls(section, rules, ("", *(f"{column_key(name)}:" for name in (events or rules).user[1:])))
+
+    def columns(self) -> dict[str, str]:
+        return self.rules.columns(self.section)
+
+    def user_columns(self) -> list[tuple[str, str]]:
+        """Each with what goes before its ids."""
+        return list(zip(self.rules.user, self.prefixes, strict=False))
 
 
 class Feature(Settings):
@@ -108,7 +160,7 @@ class Feature(Settings):
 
 class ItemColumns(Settings):
     id: str
-    features: tuple[Feature, ...] = ()
+    features: tuple[Feature, ...] = Field(default=(), max_length=MOST_FEATURES)
     available_from: str | None = None
     available_until: str | None = None
 

@@ -8,7 +8,11 @@ from bs4.dammit import UnicodeDammit
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 
+def decoded(content: bytes) -> str:
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
+    return (text or "").replace("\r\n", "\n").replace("\r", "\n")
+
+
 def read_text(file: Path) -> str:
     with pa.input_stream(str(file), compression=COMPRESSIONS.get(file.suffix.lower())) as stream:
-        text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return decoded(stream.read())

@@ -20,9 +20,12 @@ class Corpus:
     pairs: Sequence[Path] = ()
     visits: Sequence[Path] = ()
     mutual_information: Mapping[tuple[str, str], float] = field(default_factory=dict)  # adjusted, by feature names
+    since: int = 0  # in microseconds. Earlier clicks are history, and no examples
 
     @classmethod
-    def at(cls, sequences: Path, pairs: Path | None, visits: Path, mutual_information: Path) -> "Corpus":
+    def at(
+        cls, sequences: Path, pairs: Path | None, visits: Path, mutual_information: Path, since: int = 0
+    ) -> "Corpus":
         """From the folder of each table. Those of pairs and visits need not exist."""
         scores = pq.read_table(mutual_information, partitioning=None).to_pylist()
         return cls(
@@ -30,6 +33,7 @@ class Corpus:
             sorted(pairs.glob("*.parquet")) if pairs else (),
             sorted(visits.glob("*.parquet")),
             {(row["feature_a"], row["feature_b"]): row["adjusted_mi"] for row in scores},
+            since,
         )
 
     def files(self, kind: BatchKind) -> Sequence[Path]:
@@ -37,7 +41,7 @@ class Corpus:
 
     def examples(self, model: Model, selection: Selection, kind: BatchKind | None = None) -> Examples:
         """In the model's own kind of batch, unless another is named."""
-        kind = kind or model.settings.batch_kind
+        kind, selection = kind or model.settings.batch_kind, replace(selection, since=max(selection.since, self.since))
         return Examples(self.files(kind), kind, model.settings, model.vocabulary, model.device, selection)
 
     def vocabulary_for(self, settings: RecipeSettings, vocabulary: Vocabulary) -> Vocabulary:

@@ -200,7 +200,7 @@ class RecipeSettings(parts.Part):
                 "declare sampled negatives as a substitute with `negatives: uniform`"
             )
         if self.batch_kind == "visits" and not has_impressions:
-            return "learns from unclicked impressions, which need events.outcome with `positive`"
+            return "learns from unclicked impressions, which need `impressions`, or events.outcome with `positive`"
         if not features and any(isinstance(task, parts.ItemViews) for task in self.active_tasks):
             return "learns by hiding some of an item's features, and items.features lists none"
         if self.encoder.kind == "intentions" and self.encoder.category not in (None, *features):

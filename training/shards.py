@@ -134,9 +134,10 @@ class VisitShard(Shard):
 
 class _Clicks:
     def __init__(self, table: pa.Table, vocabulary: Vocabulary) -> None:
-        self.items = positions(pc.list_flatten(table["items"]), vocabulary.ids)
-        self.times: Indices = pc.list_flatten(table["times"]).to_numpy()
-        self.owners = _owners(table["items"])
+        items = positions(pc.list_flatten(table["items"]), vocabulary.ids)
+        is_known = items != NONE  # one from before the window need not be
+        self.items, self.owners = items[is_known], _owners(table["items"])[is_known]
+        self.times: Indices = pc.list_flatten(table["times"]).to_numpy()[is_known]
         self.draws: Indices = table["draw"].to_numpy()
         self._users = positions(table["user_id"], vocabulary.users) if len(vocabulary.users) else self.draws
 

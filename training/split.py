@@ -41,7 +41,8 @@ class Split:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return Corpus.at(*(self.folder / name for name in ("sequences", "pairs", "visits", "mutual-information")))
+        folder = self.folder
+        return Corpus.at(folder / "sequences", folder / "pairs", folder / "visits", folder / "mutual-information")
 
     @cached_property
     def moment(self) -> Moment:

@@ -30,6 +30,7 @@ DRAWS_PER_TURN = 1021  # a prime, so that the users' shares do not follow any ot
 class _Assignment(BaseModel):
     files: list[Path]
     mutual_information: list[tuple[tuple[str, str], float]]
+    since: int
     until: int
     device: str
     checkpoints: Checkpoints | None
@@ -48,6 +49,7 @@ def train_together(
     assignment = _Assignment(
         files=list(corpus.files(model.settings.batch_kind)),
         mutual_information=list(corpus.mutual_information.items()),
+        since=corpus.since,
         until=until,
         device=model.device.type,
         checkpoints=checkpoints,
@@ -111,7 +113,8 @@ def _work(folder: Path) -> None:
     team = join_team(folder, device)
     logging.basicConfig(format="%(message)s", level=logging.WARNING if team.rank else logging.INFO)
     model = load_model(folder / "untrained", device)
-    corpus = Corpus(assignment.files, assignment.files, assignment.files, dict(assignment.mutual_information))
+    files = assignment.files
+    corpus = Corpus(files, files, files, dict(assignment.mutual_information), assignment.since)
     try:
         examples = share_of(model, corpus, assignment.until, team)
         result = _Result(curve=train(model, corpus, examples, None, assignment.checkpoints, team))

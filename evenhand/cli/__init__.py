@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from evenhand.cli import operating, reading, running
+from evenhand.cli import operating, reading, running, starting
 from evenhand.cli.arguments import Commands
 from evenhand.errors import FAILED_RUN, WRONG_CALL
 from evenhand.spark_jobs.errors import plainly
@@ -19,7 +19,7 @@ def parser() -> argparse.ArgumentParser:
     )
     root.add_argument("--version", action="version", version=version("evenhand"))
     commands = Commands(root)
-    for group in running, reading, operating:
+    for group in starting, running, reading, operating:
         group.declare(commands)
     return root
 

@@ -91,7 +91,7 @@ def _forget(args: Args) -> None:
     from evenhand.operations.erasure import forget
 
     config = config_of(args)
-    users = set(read_ids(args.users, [config.events.user, "user_id"])) - set(config.events.missing)
+    users = set(read_ids(args.users, [config.events.user[0], "user_id"])) - set(config.events.missing)
     if not users:
         raise UsageError(f"{args.users} lists no user.")
     print(forget(config, users))

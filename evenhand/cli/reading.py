@@ -14,7 +14,10 @@ from evenhand.registry_location import UI_PORT, browser_url, tracking_uri
 
 log = logging.getLogger(__name__)
 
-EXPORTS = ("events", "sequences", "popularity", "mutual-information", "candidates", "fallback", "similar-users")
+EXPORTS = (
+    *("events", "sequences", "popularity", "mutual-information"),
+    *("candidates", "fallback", "similar-users", "item-vectors", "user-vectors"),
+)
 
 
 def declare(commands: Commands) -> None:
@@ -29,6 +32,14 @@ def declare(commands: Commands) -> None:
     export.add_argument("--date", type=day, help="default: the champion's candidates, or the latest run's data")
     export.add_argument("--model", help="this entry of `models` instead of the winner")
     export.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+
+    recommend = commands.add("recommend", _recommend, "show one list beside the history that it answers")
+    whom = recommend.add_mutually_exclusive_group(required=True)
+    whom.add_argument("--user", metavar="ID")
+    whom.add_argument("--history", nargs="+", default=[], metavar="ID", help="items, oldest first")
+    recommend.add_argument("--k", type=count, default=10, help="the length of the list; default: %(default)s")
+    recommend.add_argument("--date", type=day, help="that day's version instead of the champion")
+    recommend.add_argument("--model", help="this entry of `models` instead of the winner")
 
     ui = commands.add("ui", _ui, "start MLflow's UI on loopback")
     ui.add_argument("--port", type=count, default=UI_PORT, help="default: %(default)s")
@@ -68,6 +79,12 @@ def _export(args: Args) -> None:
 
     rows = export(config_of(args), args.what, args.date, args.model, args.out)
     log.info("wrote %d rows to %s", rows, args.out)
+
+
+def _recommend(args: Args) -> None:
+    from evenhand.recommending import recommend
+
+    print(recommend(config_of(args), args.user, args.history, args.k, args.date, args.model))
 
 
 def _ui(args: Args) -> None:

@@ -32,10 +32,10 @@ def expire_events(config: Config, before: date) -> None:
             group.example = ""
             if group.day is None:  # it is charged in proportion, and the days that stay keep their share
                 group.rows *= sum(found.rows.values()) / total
-        if found.rows:
+        if found.rows and delivery.section in config.tables:
             rows = read_parquet(spark_of(config), [home.path(delivery.file)], conversion.SCHEMA)
             delivery.file = f"{folder}/{digest}"
-            is_recent = day_of_row(config.events, config.timezone) >= F.lit(before)
+            is_recent = day_of_row(config.tables[delivery.section], config.timezone) >= F.lit(before)
             write_parquet(rows.where(is_recent), home.path(delivery.file))
         else:
             delivery.file = None

@@ -57,7 +57,7 @@ def _plan(config: Config) -> Expiry:
     events_before = newest - timedelta(rule.events_days - 1) if rule.events_days else None
 
     def holds_old_events(run: Run) -> bool:
-        return bool(events_before and run.stored("ingest") and any(day < events_before for day in run.pin.days))
+        return bool(events_before and run.stored("ingest") and any(day < events_before for day in run.pin.all_days))
 
     old = [run for run in runs if (run.day < first or holds_old_events(run)) and not is_under_way(run)]
     left = {run.day for run in runs} - {run.day for run in old}

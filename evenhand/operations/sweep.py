@@ -59,7 +59,7 @@ def _named(config: Config, without_runs: Collection[date], without: Collection[V
                 yield result.outside.get("weights")  # of an incumbent or a warm start
         if run.stored("ingest"):
             pin = run.pin
-            yield from (pin.catalogue.folder if pin.catalogue else None, *(day.folder for day in pin.days.values()))
+            yield from (pin.catalogue.folder if pin.catalogue else None, *(one.folder for one in pin.all_days.values()))
     for version in Version.read_all(home.versions()):
         if version not in without:
             candidates = StoredCandidates.read(home.candidates(version.fingerprint))

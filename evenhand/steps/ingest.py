@@ -15,12 +15,14 @@ from evenhand.store import fingerprint
 def outside(run: Run, model: None) -> dict[str, Any]:
     config = run.config
     ledger = take_in(config)
-    first = run.day - timedelta(days=config.window_days - 1)
-    window = Window(first=first, last=run.day, excluded=[day for day in config.exclude_days if first <= day <= run.day])
+    first, earliest = (run.day - timedelta(days - 1) for days in (config.window_days, config.days_read))
+    excluded = [day for day in config.exclude_days if earliest <= day <= run.day]
+    window = Window(first=first, last=run.day, excluded=excluded, history_from=earliest)
     return Pin(
         window=window,
         timezone=config.timezone,
         days=window.of(ledger),
+        earlier=window.earlier(ledger),
         unreadable_share=ledger.unreadable_share(run.day),
         catalogue=_catalogue(run, ledger),
     ).model_dump(mode="json")

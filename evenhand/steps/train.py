@@ -72,6 +72,7 @@ def _corpus(run: Run, with_pairs: bool) -> Corpus:
         pairs,
         run.folder("sequences") / "visits",
         run.folder("mutual-information") / "pairs",
+        start_of(min(run.pin.days), run.pin.timezone),
     )
 
 
@@ -79,7 +80,7 @@ def _settings(run: Run, name: str) -> RecipeSettings:
     holdout, pin = run.facts("sequences", Sequenced), run.pin
     has_unclicked = any(one.events > one.clicks for day, one in pin.days.items() if day < holdout.holdout_from)
     is_judged_well = holdout.is_sufficient and holdout.evidence != "clicks"
-    uses_impressions = run.config.events.has_impressions and has_unclicked and is_judged_well
+    uses_impressions = run.config.has_impressions and has_unclicked and is_judged_well
     return suited(run.config.model(name), bool(pin.catalogue and pin.catalogue.fields), uses_impressions)
 
 

@@ -1,18 +1,20 @@
 """Stop the run before training if its day is empty, damaged or incomplete."""
 
 import logging
-from datetime import date
+from pathlib import Path
 
-from evenhand.days import MICROSECONDS_PER_HOUR, ONE_DAY, start_of
+from pyspark.sql import DataFrame
+
+from evenhand.days import hours_until_end
 from evenhand.engine import spark_of
 from evenhand.errors import BadDataError
 from evenhand.facts import Validated
 from evenhand.ledger import Ledger
 from evenhand.partitions import read_events
-from evenhand.pin import Pin
 from evenhand.run import Run
 from evenhand.spark_jobs.catalogue import require_overlap
-from evenhand.spark_jobs.session import read_parquet
+from evenhand.spark_jobs.sequences import heavy_users
+from evenhand.spark_jobs.session import cached, read_parquet, write_sorted
 from evenhand.spark_jobs.settings import Check
 from evenhand.steps import Job, Output
 
@@ -29,23 +31,40 @@ def execute(job: Job) -> Output:
     from evenhand.spark_jobs.checks import DayVolume, check_day
 
     run, pin = job.run, job.run.pin
-    volumes = {day: DayVolume(partition.events, _silent_hours(pin, day)) for day, partition in pin.days.items()}
+    volumes = {
+        day: DayVolume(
+            one.events,
+            hours_until_end(day, one.last_time, pin.timezone),
+            one.clicks if run.config.impressions else None,
+        )
+        for day, one in pin.days.items()
+    }
     today = volumes.pop(run.day, DayVolume(0, 24))
     usual = [volume for day, volume in volumes.items() if not run.config.is_quiet(day)]
     clicks = sum(partition.user_clicks for partition in pin.days.values())
     checks = check_day(today, usual, pin.unreadable_share, clicks, run.config.checks)
     if failed := next((check for check in checks if not check.passed), None):
         raise BadDataError(_explain(run, failed))
+    events, limit = read_events(run.config, pin.days.values()), run.config.max_clicks_per_user
     if pin.catalogue:
         items = read_parquet(spark_of(run.config), [run.home.path(pin.catalogue.folder)])
-        require_overlap(items, read_events(run.config, pin.days.values()))
+        require_overlap(items, events)
+    capped_users = _write_heavy_users(events, limit, job.folder / "heavy") if clicks > limit else 0
     if anonymous := pin.days[run.day].anonymous:
         log.info("%d of the day's %d events have no user, and count for popularity only", anonymous, today.events)
-    return Output(Validated(checks=checks), identity=pin.content())
+    return Output(Validated(checks=checks, capped_users=capped_users), identity=pin.content())
 
 
-def _silent_hours(pin: Pin, day: date) -> float:
-    return (start_of(day + ONE_DAY, pin.timezone) - pin.days[day].last_time) / MICROSECONDS_PER_HOUR
+def _write_heavy_users(events: DataFrame, limit: int, folder: Path) -> int:
+    with cached(heavy_users(events, limit)) as heavy:
+        if count := heavy.count():
+            write_sorted(heavy, folder, "user_id")
+            log.warning(
+                "%d user(s) have more than %d clicks (max_clicks_per_user), and keep one on each of their latest items",
+                count,
+                limit,
+            )
+    return count
 
 
 def _explain(run: Run, check: Check) -> str:
@@ -69,6 +88,12 @@ def _explain(run: Run, check: Check) -> str:
             return (
                 f"{run.day} looks incomplete: it has {events:,} events, and the window's earlier days "
                 f"usually have {events / check.observed:,.0f}. {MEND.format('min_volume_share')}"
+            )
+        case "clicks_share" | "impressions_share":
+            kind = check.name.removesuffix("_share")
+            return (
+                f"{run.day} looks incomplete: it has {check.observed:.0%} of the {kind} that the window's earlier "
+                f"days usually have. {MEND.format('min_volume_share')}"
             )
         case _:
             return (

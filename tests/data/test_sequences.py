@@ -9,7 +9,8 @@ SCHEMA = "user_id string, item_id string, time long"
 
 def clicks(frame):
     nothing = F.lit(None).cast("string")
-    return frame.withColumns({"order": nothing, "outcome": nothing, "positive": F.lit(True), "random": F.lit(False)})
+    flags = {"positive": F.lit(True), "random": F.lit(False), "follows": F.lit(False)}
+    return frame.withColumns({"order": nothing, "outcome": nothing, **flags})
 
 
 def test_tied_clicks_take_an_order_that_is_stable_and_unrelated_to_ids(spark):

@@ -1,0 +1,37 @@
+"""A served model as vectors, for a database that searches by inner product. The item's term is the last dimension."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from .histories import Histories
+from .retrieval import Ranker
+from .scoring import MOST_USERS_PER_BLOCK, user_vectors
+
+
+def item_table(ranker: Ranker) -> Iterator[pa.Table]:
+    """item_id and vector of the items that may be offered."""
+    for rows in ranker.personal.isfinite().nonzero()[:, 0].split(2**16):
+        vectors = torch.cat([ranker.items[rows], ranker.personal[rows, None]], dim=1)
+        yield pa.table({"item_id": ranker.model.vocabulary.ids.take(rows.cpu().numpy()), "vector": _lists(vectors)})
+
+
+def user_table(ranker: Ranker, users: pa.Table) -> pa.Table:
+    """user_id and vector, from user_id and clicked `items`: a row for each vector, and none without a known click."""
+    model = ranker.model
+    assert model.network is not None
+    known = Histories.of(users["items"], model.vocabulary, model.device, users["user_id"])
+    rows = (known.lengths > 0).nonzero()[:, 0]
+    parts = [user_vectors(model.network, known.take(part)) for part in rows.split(MOST_USERS_PER_BLOCK) if len(part)]
+    vectors = F.pad(torch.cat(parts) if parts else torch.zeros(0, 1, model.settings.width), (0, 1), value=1)
+    owners = users["user_id"].take(rows.repeat_interleave(vectors.shape[1]).cpu().numpy())
+    return pa.table({"user_id": owners, "vector": _lists(vectors.flatten(0, 1))})
+
+
+def _lists(vectors: Tensor) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(vectors.flatten().cpu().numpy(), vectors.shape[1]).cast(
+        pa.list_(pa.float32())
+    )
