@@ -8,30 +8,17 @@ Runs each day with `evenhand run` and measures it, then reads only what `evenhan
 import argparse
 import subprocess
 import sys
-import time
+from dataclasses import astuple
 from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-import psutil
+from measuring import WHOLE, measured_run
 from tabulate import tabulate
 
 TRENDING_HOURS = 3
 LEAST_ITEM_CLICKS = 3
-
-
-def measured_run(config: Path, day: date) -> tuple[float, float]:
-    """Seconds, and the peak in GB of the resident memory of all the run's processes together."""
-    began, peak = time.monotonic(), 0
-    run = psutil.Popen([sys.executable, "-m", "evenhand", "run", "-c", str(config), "--date", str(day)])
-    while run.poll() is None:
-        sizes = [process.as_dict(["memory_info"])["memory_info"] for process in [run, *run.children(True)]]
-        peak = max(peak, sum(size.rss for size in sizes if size))
-        time.sleep(0.5)
-    if run.returncode:
-        sys.exit(run.returncode)
-    return time.monotonic() - began, peak / 1e9
 
 
 def exported(config: Path, what: str, day: date | None = None) -> pd.DataFrame:
@@ -66,7 +53,7 @@ def main() -> None:
     parser.add_argument("config", type=Path)
     parser.add_argument("days", type=date.fromisoformat, nargs="+", help="run in order; the last is scored")
     args = parser.parse_args()
-    costs = [(day, *measured_run(args.config, day)) for day in args.days]
+    costs = [(day, *astuple(measured_run(args.config, day)[WHOLE])) for day in args.days]
 
     last = args.days[-1]
     published = exported(args.config, "candidates")

@@ -27,12 +27,7 @@ PRESETS: dict[str, Entry] = {
     POPULAR: {},
     "negative-sampling": {"negatives": "uniform", "loss": "binary"},
     "sampled-softmax": {},
-    "sasrec": {
-        "encoder": "transformer",
-        "negatives": {"kind": "popularity", "count": 1024},
-        "score": "dot",
-        "budget": 4_000_000,
-    },
+    "sasrec": {"encoder": {"kind": "transformer", "dropout": 0.3}, "budget": 1_300_000},
     "ipw": {"loss": "ipw"},
     "clrec-batch": _CLREC,
     "clrec-queue": _CLREC | {"negatives": "queue"},
