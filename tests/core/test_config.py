@@ -13,9 +13,9 @@ def loaded(folder, text, encoding="utf-8"):
     return load_config(folder / "config.yaml")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_least_config_gets_the_documented_defaults(tmp_path, encoding):
-    config = loaded(tmp_path, LEAST, encoding)
+    config = loaded(tmp_path, f"# café\r\n{LEAST}", encoding)
 
     assert [model.name for model in config.models] == ["auto", "sampled-softmax", "popular"]
     assert (config.timezone, config.window_days, config.candidates.k, config.candidates.exclude_seen) == (
@@ -59,6 +59,11 @@ def test_the_least_config_gets_the_documented_defaults(tmp_path, encoding):
         (LEAST.replace("news", "a/b"), "cannot hold /"),
         ("name: news\nhome: home", "`events` is missing"),
         ("- a list", "the file must hold `key: value` settings"),
+        (LEAST.replace("user: u", "user: null"), "`events.user` is empty"),
+        (LEAST.replace("t}", "t, where: a > 1}"), "must be a list, like [{column: quantity, above: 0}]"),
+        (LEAST.replace("t}", "t, where: [{column: a}]}"), "give one of one_of, none_of"),
+        (LEAST + "history_days: 7", "`history_days` includes the window"),
+        (LEAST + f"items: {{path: a, id: b, features: {list(range(65))}}}", "lists 65, and the limit is 64"),
         ("name: [", "is not valid YAML"),
     ],
 )

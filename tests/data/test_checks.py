@@ -17,8 +17,20 @@ BUSY = [DayVolume(2000, 0.1), DayVolume(1000, 1), DayVolume(9000, 6)]
         (DayVolume(2000, 6.1), BUSY, 0, ["silent_hours"]),
         (DayVolume(2000, 16), [*BUSY, DayVolume(2000, 7)], 0, []),
         (DayVolume(1, 23), [DayVolume(999, 0)] * 3, 0, []),
+        (DayVolume(1900, 0, clicks=0), [DayVolume(2000, 0, clicks=100)], 0, ["clicks_share"]),
+        (DayVolume(900, 0, clicks=900), [DayVolume(2000, 0, clicks=900)], 0, ["impressions_share"]),
     ],
-    ids=["at the limits", "empty", "unreadable", "thin", "cut short", "evenings can be quiet", "too small to tell"],
+    ids=[
+        "at the limits",
+        "empty",
+        "unreadable",
+        "thin",
+        "cut short",
+        "evenings can be quiet",
+        "too small to tell",
+        "no clicks",
+        "only clicks",
+    ],
 )
 def test_checks(day, earlier, unreadable, failures):
     checks = check_day(day, earlier, unreadable, 1, CheckSettings())

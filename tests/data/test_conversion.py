@@ -17,10 +17,10 @@ CELLS = [{"user_id": "007", "item": "café"}, {"user_id": "9007199254740993", "i
 MANY = "a,b,c\n" * 50
 
 
-def converted(folder, content, name="log.csv"):
+def converted(folder, content, name="log.csv", columns=COLUMNS):
     if content is not None:
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    convert(Conversion(folder / name, folder / "out.parquet", "source", COLUMNS))
+    convert(Conversion(folder / name, folder / "out.parquet", "source", columns))
     rows = pq.read_table(folder / "out.parquet").to_pylist()
     return [dict(row["cells"]) for row in rows if row["cells"]], [row["problem"] for row in rows if row["problem"]]
 
@@ -99,3 +99,35 @@ def test_a_truncated_gzip_is_an_error_that_names_the_file(tmp_path, spark):
 
     with pytest.raises(DataError, match=r"cut\.csv\.gz cannot be read"):
         convert_all(spark, [Conversion(tmp_path / "cut.csv.gz", tmp_path / "out.parquet", "source", COLUMNS)])
+
+
+NESTED = [{"user": {"id": cells["user_id"], "tags": ["a"]}, "Item": cells["item"]} for cells in CELLS]
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "array.json", "log.parquet"])
+def test_nested_fields_are_named_with_dots(tmp_path, name):
+    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, [*NESTED, {"user": None}])))
+    (tmp_path / "array.json").write_text(json.dumps([*NESTED, {}], indent=2))
+    pq.write_table(pa.Table.from_pylist([*NESTED, {}]), tmp_path / "log.parquet")
+
+    found, problems = converted(tmp_path, None, name, {"user": "user.id", "item": "item"})
+
+    assert [list(row.values()) for row in found] == [*(list(row.values()) for row in CELLS), [None, None]]
+    assert not problems
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("log.csv", "x" * 3_000_000, "line 1: it is longer than 2,000,000"),
+        ("log.csv", CLEAN + MANY + "a,b," + "x" * 3_000_000 + "\n" + MANY, "line 54: it is longer than 2,000,000"),
+        ("log.jsonl", "{}\n" + json.dumps({"item": "x" * 3_000_000}), "line 2: it is longer than 2,000,000"),
+        ("log.json", '[{"item": 1}, {"it', "cannot be read"),
+        ("log.parquet", CLEAN, "cannot be read"),
+        ("log.xlsx", "PK", "Save it as CSV"),
+    ],
+    ids=["long header", "long row", "long object", "cut array", "not Parquet", "spreadsheet"],
+)
+def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, name, content, expected):
+    with pytest.raises(DataError, match=f"{name}.*{expected}"):
+        converted(tmp_path, content, name)

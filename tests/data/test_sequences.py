@@ -31,7 +31,7 @@ def test_tied_clicks_take_an_order_that_is_stable_and_unrelated_to_ids(spark):
 
 def test_a_robot_keeps_one_click_on_each_of_its_latest_items(spark):
     item = F.when(F.col("id") % 1000 == 0, F.col("id").cast("string")).otherwise("crowned")
-    robot = spark.range(100_000).select(
+    robot = spark.range(1_000_000).select(
         F.lit("robot").alias("user_id"), item.alias("item_id"), F.col("id").alias("time")
     )
     people = spark.createDataFrame(
@@ -41,7 +41,7 @@ def test_a_robot_keeps_one_click_on_each_of_its_latest_items(spark):
 
     capped = cap_clicks(events, heavy_users(events, 3), 3).groupBy("item_id").count()
 
-    assert dict(capped.collect()) == {"crowned": 1, "99000": 1, "98000": 1, "x": 7}
+    assert dict(capped.collect()) == {"crowned": 1, "999000": 1, "998000": 1, "x": 7}
 
 
 def panels(events):
