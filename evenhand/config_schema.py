@@ -14,7 +14,7 @@ def config_schema() -> dict[str, Any]:
     entry = sections["RecipeSettings"] | {"required": ["recipe"]}
     entry["properties"]["recipe"] = recipe
     for name, section in sections.items():
-        if name != "Feature" and (kind := section["properties"].get("kind")):  # a part of a recipe
+        if name != "Feature" and (kind := section.get("properties", {}).get("kind")):  # a part of a recipe
             sections[name] = {"anyOf": [kind, section | {"required": []}]}
     sections["RecipeSettings"] = {"anyOf": [recipe, entry]}
     sections["Feature"] = {"anyOf": [{"type": ["string", "number"]}, sections["Feature"]]}

@@ -43,7 +43,7 @@ def test_the_schema_refuses_a_mistake(change):
 def test_every_setting_and_command_is_in_the_manual():
     schema = config_schema()
     sections = [schema, *(section.get("anyOf", [section])[-1] for section in schema["$defs"].values())]
-    names = {name for section in sections for name in section["properties"]} | {*parser()._actions[-1].choices}
+    names = {name for section in sections for name in section.get("properties", ())} | {*parser()._actions[-1].choices}
     quoted = " ".join(re.findall(r"`+([^`]+)`+", MANUAL))
 
     assert names - {*re.findall(r"\w+", quoted)} == set()
