@@ -1,4 +1,4 @@
-"""Approximate search for a large catalogue, on a CPU. Only a model that has an index imports this, and FAISS.
+"""Approximate search for a large catalogue, on a CPU. FAISS is imported only by a model that has an index.
 
 The items with the highest terms fill most lists, and are always scored. The others stand in an inverted file of
 4-bit codes, with their term as one more dimension. What it finds is scored again exactly, so an index can miss an
@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import faiss
 import numpy as np
 import torch
 from torch import Tensor
@@ -45,6 +44,8 @@ class Index:
     @classmethod
     def build(cls, items: Tensor, terms: Tensor, scale: float) -> "Index":
         """Of vectors [M, d] and terms [M]. With a user vector's usual length as `scale`, dimensions weigh alike."""
+        import faiss
+
         order = terms.argsort(descending=True, stable=True)[: int(terms.isfinite().sum())]
         size = min(MOST_IN_HEAD, len(order) // 8 // GROUP * GROUP + GROUP)
         head, rest = order[:size].sort().values, order[size:].sort().values
@@ -82,6 +83,8 @@ class Index:
 
     def _from_tail(self, users: Tensor, items: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
         """Sorted items [U, C] and their exact scores, which are -inf for gaps and repeats."""
+        import faiss
+
         queries = users.flatten(0, 1)
         queries = _widened(queries, queries.new_full([len(queries)], self.scale))
         reach = faiss.SearchParametersIVF(nprobe=min(self.effort.cells, self.tail.nlist))
@@ -92,12 +95,16 @@ class Index:
         return found, (products + terms[found]).masked_fill(~is_first, -torch.inf)
 
     def save(self, folder: Path) -> None:
+        import faiss
+
         (folder / INDEX).write_bytes(faiss.serialize_index(self.tail).tobytes())
         facts = {"head": self.head.tolist(), "scale": self.scale, "effort": vars(self.effort)}
         (folder / "index.json").write_text(json.dumps(facts), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path, items: Tensor) -> "Index":
+        import faiss
+
         facts, tail = json.loads((folder / "index.json").read_bytes()), np.fromfile(folder / INDEX, np.uint8)
         head = torch.tensor(facts["head"])
         return cls(head, items[head], faiss.deserialize_index(tail), facts["scale"], Effort(**facts["effort"]))

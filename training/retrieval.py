@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .histories import Histories
+from .index import Index
 from .item_terms import ItemTerms
 from .model import Model
 from .scoring import affinity, block_size, item_vectors, padded, user_vectors
 from .top_k import top_k
 from .vocabulary import NONE
-
-if TYPE_CHECKING:
-    from .index import Index
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class Ranker:
         k: int,
         user_ids: pa.Array | None = None,
         excluded: pa.Array | None = None,
-        index: "Index | None" = None,
+        index: Index | None = None,
     ) -> Lists:
         """For users given as lists of item ids, oldest first, and perhaps lists of items that each must not get.
 
@@ -90,7 +87,7 @@ class Ranker:
             Histories.of(histories, self.model.vocabulary, self.model.device, user_ids),
             self.terms.prior[items],
         )
-        if self.model.network is not None:
+        if self.model.network is not None and len(known):
             blocks = _blocks(known.lengths >= 0, 1)
             vectors = torch.cat([user_vectors(self.model.network, known.take(rows)) for rows in blocks])
             products = (vectors[users] * self.items[items, None]).sum(dim=2).amax(dim=1).cpu().numpy()

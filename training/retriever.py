@@ -3,21 +3,19 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
+from .index import Index
+from .index_tuning import tuned_index
 from .item_terms import ItemTerms
 from .model import Model
 from .model_files import load_model, save_model
 from .retrieval import Ranker, id_lists
 from .served_files import INDEX, read_blocked, write_blocked
 from .vocabulary import positions
-
-if TYPE_CHECKING:
-    from .index import Index
 
 
 class Retriever:
@@ -42,8 +40,6 @@ class Retriever:
 
     def add_index(self, users: pa.Table) -> dict[str, float]:
         """Search through an index from now on, if one can keep the sampled users' lists. Returns its metrics."""
-        from .index_tuning import tuned_index
-
         # Blocked items go in too, since a copy of this model may unblock them.
         tuned = tuned_index(Ranker(self.ranker.model, self._unblocked, self.ranker.exclude_seen), users, self.k)
         if tuned is None:
@@ -70,7 +66,5 @@ class Retriever:
             **json.loads((folder / "lists.json").read_bytes()),
         )
         if (folder / INDEX).exists() and device.type == "cpu":  # a GPU scores all items faster
-            from .index import Index
-
             retriever.index = Index.load(folder, retriever.ranker.items)
         return retriever

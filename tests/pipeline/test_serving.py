@@ -28,7 +28,7 @@ def test_mlflow_serves_the_champion_over_http_with_a_length_and_exclusions(shop,
     with running(command, tmp_path / "log", env=settings, cwd=tmp_path) as server:
         until(lambda: requests.get(f"http://127.0.0.1:{port}/ping").ok, 120, tmp_path / "log")
         plain = ask({"history": history}, {"history": []})
-        shaped = ask({"history": history, "exclude": published[:2]}, {"history": history}, k=3)
+        shaped = ask({"history": history, "exclude": published[:2]}, {"history": history, "exclude": []}, k=3)
         refused = ask({"history": history}, k=10**6), ask(*[{"history": []}] * 1001, k=10_000)
         assert not listening_beyond_loopback(psutil.Process(server.pid))
 
