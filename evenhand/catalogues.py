@@ -10,8 +10,8 @@ from evenhand.errors import UsageError
 from evenhand.pin import StoredCatalogue
 from evenhand.sources import source_files, source_name
 from evenhand.spark_jobs import conversion
-from evenhand.spark_jobs.catalogue import item_catalogue
-from evenhand.spark_jobs.session import read_parquet, write_parquet
+from evenhand.spark_jobs.catalogue import write_catalogue
+from evenhand.spark_jobs.session import read_parquet
 from evenhand.store import discarding, fingerprint
 
 log = logging.getLogger(__name__)
@@ -44,10 +44,8 @@ def take_catalogue(config: Config, items: Items) -> StoredCatalogue:
             [conversion.Conversion(file, text / f"{key}.parquet", key, items.columns()) for key, file in files.items()],
         )
         names = {key: source_name(config, file) for key, file in files.items()}
-        table = item_catalogue(
-            read_parquet(spark, [text], conversion.SCHEMA), items, config.events, config.timezone, names
-        )
-        write_parquet(table, home.path(f"{folder}/items"))
+        rows = read_parquet(spark, [text], conversion.SCHEMA)
+        write_catalogue(rows, items, config.events, config.timezone, names, home.path(f"{folder}/items"))
         shutil.rmtree(text)
     stored = StoredCatalogue(
         digest=digest,

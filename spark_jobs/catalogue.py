@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
+import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -10,14 +12,15 @@ from . import cells
 from .conversion import cell
 from .errors import DataError
 from .formats import LIST_SEPARATOR
+from .session import cached, write_parquet
 from .settings import LONGEST_ID, MOST_VALUES, EventColumns, Feature, ItemColumns
 
 NUMBER_BINS = 10
 
 
-def item_catalogue(
-    rows: DataFrame, columns: ItemColumns, spelling: EventColumns, timezone: str, files: Mapping[str, str]
-) -> DataFrame:
+def write_catalogue(
+    rows: DataFrame, columns: ItemColumns, spelling: EventColumns, timezone: str, files: Mapping[str, str], folder: Path
+) -> None:
     """item_id, available_from and available_until (days), and `features`: a sorted set of values a feature.
 
     Ids and times are spelt as in the log. `files` gives the name of each `source` for error messages.
@@ -59,7 +62,12 @@ def item_catalogue(
         day(columns.available_from).alias("available_from"),
         day(columns.available_until).alias("available_until"),
         *[_values(feature, spelling).alias(f"f{place}") for place, feature in enumerate(columns.features)],
-    ).distinct()
+    )
+    with cached(items.repartition("item_id").distinct()) as distinct:  # one shuffle, for the next check too
+        write_parquet(_binned(distinct, columns, files), folder)
+
+
+def _binned(items: DataFrame, columns: ItemColumns, files: Mapping[str, str]) -> DataFrame:
     if clash := items.groupBy("item_id").count().where(F.col("count") > 1).orderBy("item_id").first():
         raise DataError(
             f"{', '.join(files.values())}: item `{clash.item_id}` is listed {clash['count']} times with "
@@ -87,8 +95,9 @@ def _parts(feature: Feature) -> Column:
 
 def _quantile_bin(items: DataFrame, column: str) -> Column:
     """The label of the value's decile, as a set of one or none. Tied edges merge their bins."""
-    shares = [step / NUMBER_BINS for step in range(1, NUMBER_BINS)]
-    edges = items.agg(F.percentile(column, shares)).collect()[0][0] or []
+    # Spark's exact percentile takes minutes on a million prices, and its approximate one depends on the partitions.
+    values = items.select(column).dropna().toArrow()[column].to_numpy()
+    edges = np.quantile(values, np.arange(1, NUMBER_BINS) / NUMBER_BINS).tolist() if len(values) else []
     below = sum(((F.col(column) > edge).cast("int") for edge in edges), F.lit(0))
     return F.array_compact(F.array(F.when(F.col(column).isNotNull(), F.concat(F.lit("q"), below))))
 
