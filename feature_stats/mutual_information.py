@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 
 SHUFFLES = 3
 ITEMS_PER_SHUFFLE_GROUP = 100_000
+ITEM_MASS = 720_720 * 2**10  # whole numbers add up exactly and fast, and most counts of values divide this one
 SCHEMA = "feature_a string, feature_b string, mi double, adjusted_mi double"
 
 
@@ -24,7 +25,7 @@ def mutual_information(items: DataFrame, names: Sequence[str]) -> DataFrame:
         _shuffled(items)
         .select("round", "own", "other", F.inline(pairs))
         .select("round", "a", "b", _values("own", "a").alias("xs"), _values("other", "b").alias("ys"))
-        .withColumn("mass", _exact(1 / (F.size("xs") * F.size("ys"))))
+        .withColumn("mass", F.round(ITEM_MASS / (F.size("xs") * F.size("ys"))).cast("long"))
         .withColumn("x", F.explode("xs"))
         .withColumn("y", F.explode("ys"))
         .groupBy("round", "a", "b", "x", "y")
@@ -55,20 +56,17 @@ def _shuffled(items: DataFrame) -> DataFrame:
     Items are permuted within random groups, so that no task has to sort the whole catalogue.
     """
     groups = 1 + items.count() // ITEMS_PER_SHUFFLE_GROUP
-    rounds = items.select(
-        "item_id",
-        "features",
-        F.pmod(F.xxhash64("item_id"), F.lit(groups)).alias("group"),
-        F.explode(F.sequence(F.lit(0), F.lit(SHUFFLES))).alias("round"),
-    )
+    grouped = items.withColumn("group", F.pmod(F.xxhash64("item_id"), F.lit(groups))).repartition("group")
 
-    def ranked(salt: Column, label: str) -> DataFrame:
-        order = Window.partitionBy("round", "group").orderBy(F.md5(F.concat_ws(":", salt, "item_id")))
-        return rounds.select(
-            "round", "group", F.row_number().over(order).alias("place"), F.col("features").alias(label)
-        )
+    def ranked(salt: int, label: str) -> DataFrame:
+        order = Window.partitionBy("group").orderBy(F.md5(F.concat(F.lit(f"{salt}:"), "item_id")))
+        return grouped.select("group", F.row_number().over(order).alias("place"), F.col("features").alias(label))
 
-    return ranked(F.lit(0), "own").join(ranked(F.col("round"), "other"), ["round", "group", "place"], "inner")
+    beside = ranked(0, "own")
+    for salt in range(1, SHUFFLES + 1):
+        beside = beside.join(ranked(salt, f"other{salt}"), ["group", "place"], "inner")
+    others = F.array("own", *(f"other{salt}" for salt in range(1, SHUFFLES + 1)))
+    return beside.select("own", F.posexplode(others).alias("round", "other"))
 
 
 def _values(features: str, place: str) -> Column:

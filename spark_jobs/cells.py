@@ -23,7 +23,8 @@ _ZONE = r"(Z|UTC|[+-]\d\d(:?\d\d)?)"
 
 def identifier(text: Column, missing: Sequence[str]) -> Column:
     """The id as written, except for the `.0` that pandas adds to a column of whole numbers with gaps."""
-    return F.when(~text.isin("", *missing), F.regexp_replace(text, WHOLE_NUMBER, "$1"))
+    spelt = F.when(text.endswith(".0"), F.regexp_replace(text, WHOLE_NUMBER, "$1")).otherwise(text)
+    return F.when(~text.isin("", *missing), spelt)
 
 
 def is_header(text: Column, column: str) -> Column:
@@ -41,7 +42,8 @@ def outcome(text: Column) -> Column:
     lower = F.translate(F.lower(text), WIDE_DIGITS, "0123456789")
     value = number(lower)
     return (
-        F.when(lower.isin("true", "yes"), "1")
+        F.when(text.isin("0", "1"), text)  # as most are, and without any pattern's cost
+        .when(lower.isin("true", "yes"), "1")
         .when(lower.isin("false", "no"), "0")
         .when(lower.rlike(r"^-?\d[\d.,]*e[+-]?\d+$") & (value % 1 == 0), value.try_cast("long").cast("string"))
         .otherwise(F.regexp_replace(lower, r"^(-?\d+)[.,]0+$", "$1"))
@@ -72,15 +74,15 @@ def day_of(time: Column, timezone: str) -> Column:
 
 
 def _epoch(text: Column) -> Column:
-    value = text.try_cast("decimal(26,6)")
-    seconds = value < 10**11
-    scaled = (
-        F.when(seconds, value * 10**6)
-        .when(value < 10**14, value * 10**3)
-        .when(value < 10**17, value)
-        .otherwise(value / 10**3)
+    """Decimals are several times slower than whole numbers, and only a fraction or nanoseconds need them."""
+    whole, exact = text.try_cast("long"), text.try_cast("decimal(26,6)")
+
+    def scaled(value: Column) -> Column:
+        return F.when(value < 10**11, value * 10**6).when(value < 10**14, value * 10**3).when(value < 10**17, value)
+
+    return F.when(text.rlike(r"^\d{9,17}$"), scaled(whole)).when(
+        text.rlike(_EPOCH), F.floor(F.coalesce(scaled(exact), exact / 10**3)).try_cast("long")
     )
-    return F.when(text.rlike(_EPOCH), F.floor(scaled).try_cast("long"))
 
 
 def _iso(text: Column, timezone: str) -> Column:

@@ -1,7 +1,7 @@
 """Turn a user's file into Parquet that holds the wanted columns as text.
 
-Every converted file has one schema, whatever its source: `source` (a label), `cells` (column to text), and
-for a line that could not be split into columns, `line` and `problem`.
+Every converted file has one schema, whatever its source: `source` (a label), `cells` (column to trimmed text),
+and for a line that could not be split into columns, `line` and `problem`.
 """
 
 import difflib
@@ -31,8 +31,8 @@ class Conversion:
 
 
 def cell(column: str) -> Column:
-    """A converted row's text in the named column, without the white space around it."""
-    return F.btrim(F.col("cells")[column_key(column)], F.lit(PADDING))
+    """A converted row's text in the named column."""
+    return F.col("cells")[column_key(column)]
 
 
 def convert_all(spark: SparkSession, conversions: Sequence[Conversion]) -> None:
@@ -59,7 +59,7 @@ def convert(conversion: Conversion) -> None:
         if file.columns:
             places = _locate(conversion, [name for name, _ in file.columns])
             values = {key: file.columns[place][1] for key, place in places.items()}
-        cells = ", ".join(f"{literal(key)}: {value}" for key, value in values.items())
+        cells = ", ".join(f"{literal(key)}: trim({value}, {literal(PADDING)})" for key, value in values.items())
         source = literal(conversion.source)
         file.db.sql(
             f"""

@@ -48,6 +48,8 @@ def session(settings: SparkSettings) -> SparkSession:
         "spark.driver.extraJavaOptions": f"-Dlog4j2.configurationFile={log_settings} -XX:+UseParallelGC",
         # The holdout's sample is then cut before its shuffle, not in one task after it.
         "spark.sql.optimizer.windowGroupLimitThreshold": "100000",
+        # Java never compiles a longer method, and reading cells in one is then four times slower.
+        "spark.sql.codegen.hugeMethodLimit": "8000",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     } | ({"spark.master": master} if master else {})
