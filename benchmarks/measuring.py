@@ -27,12 +27,15 @@ def measured_run(config: Path, day: date) -> dict[str, Cost]:
     began, run = time.monotonic(), psutil.Popen(command, stderr=subprocess.PIPE, text=True)
     costs, under_way = {}, [Cost()]
 
+    def resident() -> float:
+        with suppress(psutil.NoSuchProcess):  # Spark starts many that end at once
+            return sum(process.memory_info().rss for process in [run, *run.children(recursive=True)]) / 1e9
+        return 0
+
     def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            while run.poll() is None:
-                sizes = [process.as_dict(["memory_info"])["memory_info"] for process in [run, *run.children(True)]]
-                under_way[-1].gigabytes = max(under_way[-1].gigabytes, sum(size.rss for size in sizes if size) / 1e9)
-                time.sleep(0.2)
+        while run.poll() is None:
+            under_way[-1].gigabytes = max(under_way[-1].gigabytes, resident())
+            time.sleep(0.25)
 
     threading.Thread(target=watch, daemon=True).start()
     for line in run.stderr:
@@ -40,7 +43,7 @@ def measured_run(config: Path, day: date) -> dict[str, Cost]:
         if done := re.match(rf"{day}: (\S+) done in", line):
             costs[done[1]] = under_way[-1]
             costs[done[1]].seconds = time.monotonic() - began - sum(cost.seconds for cost in under_way)
-            under_way.append(Cost())
+            under_way.append(Cost(gigabytes=resident()))
     if run.wait():
         sys.exit(run.returncode)
     return costs | {WHOLE: Cost(time.monotonic() - began, max(cost.gigabytes for cost in under_way))}

@@ -162,7 +162,7 @@ class Config(Settings):
 
     @property
     def tables(self) -> dict[Section, Events | Impressions]:
-        return {"events": self.events} | ({"impressions": self.impressions} if self.impressions else {})
+        return {"events": self.events, "impressions": self.impressions} if self.impressions else {"events": self.events}
 
     def layout(self, section: Section) -> Layout:
         return Layout.of(section, self.tables[section], self.events)

@@ -63,8 +63,8 @@ def _layout(config: Config, user: Sequence[str], item: str, with_outcome: bool =
 
 def _test_rows(config: Config, file: Path) -> DataFrame:
     """Where the file has the log's outcome column, only its clicks are targets."""
-    names = (config.events.user, config.events.item), (["user_id"], "item_id")
-    layouts = [_layout(config, *pair, with_outcome) for pair in names for with_outcome in (True, False)]
+    names = (config.events.user, config.events.item), (("user_id",), "item_id")
+    layouts = [_layout(config, user, item, with_outcome) for user, item in names for with_outcome in (True, False)]
     return read_rows(config, [file], list(dict.fromkeys(layouts))).where(F.col("user_id").isNotNull())
 
 

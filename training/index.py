@@ -87,7 +87,8 @@ class Index:
 
         queries = users.flatten(0, 1)
         queries = _widened(queries, queries.new_full([len(queries)], self.scale))
-        reach = faiss.SearchParametersIVF(nprobe=min(self.effort.cells, self.tail.nlist))
+        reach = faiss.SearchParametersIVF()
+        reach.nprobe = min(self.effort.cells, self.tail.nlist)
         _, labels = self.tail.search(queries, self.effort.depth, params=reach)
         found = torch.from_numpy(np.sort(labels.reshape(len(users), -1), axis=1))
         products = (F.embedding(found.clamp_min(0), items) @ users.mT).amax(dim=2)

@@ -4,6 +4,7 @@ import warnings
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from .lookups import is_large
 
@@ -58,12 +59,14 @@ class _RowUpdates:
         if table.grad is None:
             return
         sparse, table.grad = table.grad if table.grad.is_sparse else table.grad.to_sparse(1), None
-        rows, places = sparse._indices()[0].unique(return_inverse=True)
-        gradient = table.new_zeros(len(rows), table.shape[1]).index_add_(0, places, sparse._values())
+        used, order = sparse._indices()[0].sort(stable=True)
+        rows, counts = used.unique_consecutive(return_counts=True)
+        gradient = F.embedding_bag(order, sparse._values().contiguous(), counts.cumsum(0) - counts, mode="sum")
         if weight_decay:
             gradient.add_(table.index_select(0, rows), alpha=weight_decay)
         mean = squares.index_select(0, rows).mul_(SQUARES_DECAY ** (step - last.index_select(0, rows)))
         squares.index_copy_(0, rows, mean.addcmul_(gradient, gradient, value=1 - SQUARES_DECAY))
         last.index_fill_(0, rows, step)
         size = -rate * (1 - SQUARES_DECAY**step).sqrt()
-        table.index_add_(0, rows, gradient.div_(mean.sqrt_().add_(EPSILON)).mul_(size))
+        moved = table.index_select(0, rows).addcdiv_(gradient.mul_(size), mean.sqrt_().add_(EPSILON))
+        table.index_copy_(0, rows, moved)
