@@ -2,8 +2,8 @@
 
     python benchmarks/scale.py WORK
 
-The config is the default, but for `epochs: 1` and no second recipe. The default budget would give the small log more
-passes than the large one, and so flatter the ratio. A robot makes 1% of the clicks, and one item gets about 5%.
+The config is the default, but without the second recipe. A robot makes 1% of the clicks, and one
+item gets about 5%.
 """
 
 import argparse
@@ -43,7 +43,7 @@ def generate(folder: Path, events: int) -> Path:
         "home": "home",
         "events": {"path": "logs", "user": "user", "item": "item", "time": "time"},
         "items": {"path": "items.csv", "id": "item", "features": features, "available_from": "listed"},
-        "models": [{"recipe": "auto", "epochs": 1}],
+        "models": ["auto"],
     }
     (folder / "scale.yaml").write_text(json.dumps(config), encoding="utf-8")
     return folder / "scale.yaml"

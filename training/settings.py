@@ -187,10 +187,10 @@ class RecipeSettings(parts.Part):
         return float(self.loss.kind == "ipw" or self.negatives.kind != "uniform")
 
     def epochs_over(self, examples: int) -> int:
-        """Unless set, as many as the budget pays for: at least two, and on a tiny log no more than on a small one."""
+        """Unless set, as many as the budget pays for, and on a tiny log no more than on a small one."""
         # Impressions have no fresh negatives, so after a few passes a model only learns their labels by heart.
         small = 750_000 if self.batch_kind == "visits" else 125_000
-        return self.epochs or max(2, round(self.budget / max(small, examples)))
+        return self.epochs or max(1 if examples >= 1_000_000 else 2, round(self.budget / max(small, examples)))
 
     def unmet_need(self, has_outcomes: bool, has_impressions: bool, features: list[str]) -> str | None:
         """Why a log with these columns cannot feed the recipe."""
