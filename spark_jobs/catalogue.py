@@ -16,6 +16,7 @@ from .session import cached, write_parquet
 from .settings import LONGEST_ID, MOST_VALUES, EventColumns, Feature, ItemColumns
 
 NUMBER_BINS = 10
+TOTALS = ("total", "totals", "grand total")  # a spreadsheet's last row, which must not be offered as an item
 
 
 def write_catalogue(
@@ -36,7 +37,9 @@ def write_catalogue(
 
     used = [cell(name) for name in columns.columns().values()]
     is_blank = F.col("problem").isNull() & (F.concat_ws("", *used) == "")
-    rows = rows.where(~is_blank & ~cells.is_header(cell(columns.id), columns.id))
+    words = [cell(one.name) for one in columns.features if one.kind == "category"]
+    is_total = F.coalesce(F.lower(cell(columns.id)).isin(*TOTALS) & (F.concat_ws("", *words) == ""), F.lit(False))
+    rows = rows.where(~is_blank & ~is_total & ~cells.is_header(cell(columns.id), columns.id))
     faults = [
         F.when(F.col("problem").isNotNull(), F.concat_ws(": ", "problem", "line")),
         F.when(present(columns.id).isNull(), F.concat_ws(" ", F.lit(f"a row has no `{columns.id}`:"), *used)),

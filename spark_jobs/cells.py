@@ -13,6 +13,7 @@ EARLIEST_SECOND, LATEST_SECOND = 10**8, 4_102_444_800
 
 WIDE_DIGITS = "".join(chr(0xFF10 + digit) for digit in range(10))
 
+_GAPS = " '\u00a0\u202f"  # between thousands
 _EPOCH = r"^(\d{9,19}(\.\d+)?|\d\.\d{7,}[eE]\+?\d{1,2})$"
 _YEAR_FIRST = r"^(\d{4})[/.](\d\d?)[/.](\d\d?)"
 _CLOCK = r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
@@ -51,9 +52,20 @@ def outcome(text: Column) -> Column:
 
 
 def number(text: Column) -> Column:
-    """A finite number. A decimal comma is read unless it could be a thousands separator."""
-    value = F.regexp_replace(text, r"^(-?\d+),(\d{1,2}|\d{4,})$", "$1.$2").try_cast("double")
+    """A finite number, also as a spreadsheet shows it. `1,300` could be either of two, and is none."""
+    shown = F.translate(F.regexp_replace(text, r"^\p{Sc} ?|[\s\u00a0]?(\p{Sc}|%)$", ""), WIDE_DIGITS, "0123456789")
+    plain = (
+        F.when(shown.rlike(_grouped(",", r"\.") + r"|^-?\d{1,3}(,\d{3}){2,}$"), F.translate(shown, ",", ""))
+        .when(shown.rlike(_grouped(r"\.", ",")), F.translate(shown, ",.", "."))
+        .when(shown.rlike(_grouped(f"[{_GAPS}]", "[.,]", "?")), F.translate(shown, f",{_GAPS}", "."))
+        .otherwise(F.regexp_replace(shown, r"^(-?\d+),(\d{1,2}|\d{4,})$", "$1.$2"))
+    )
+    value = F.coalesce(text.try_cast("double"), plain.try_cast("double"))
     return F.when(F.abs(value) < float("inf"), value)
+
+
+def _grouped(thousands: str, point: str, repeats: str = "") -> str:
+    return rf"^-?\d{{1,3}}({thousands}\d{{3}})+({point}\d+){repeats}$"
 
 
 def microseconds(text: Column, timezone: str, time_format: str | None) -> Column:

@@ -3,8 +3,6 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from . import cells
-
 EVENTS_PER_SHARD = 4_000_000
 
 
@@ -12,7 +10,7 @@ def event_order() -> list[Column]:
     """Time, then the order column, then a hash: breaking ties by item id would plant a false pattern."""
     return [
         F.col("time"),
-        cells.number(F.col("order")).alias("order_number"),
+        F.col("order").try_cast("double").alias("order_number"),
         F.col("order"),
         F.xxhash64("user_id", "item_id", "time").alias("tie"),
     ]

@@ -35,7 +35,7 @@ ROLES = {
 USUAL_NAMES = [*TIMES, "id", "title", "category", *(name + end for name in USERS + ITEMS for end in ("", "id", "_id"))]
 A_TIME = re.compile(r"\d{9,19}(\.\d+)?|(19|20)\d{6}|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}.*|[a-zA-Z]{3,9}\.? \d.*\d{4}.*")
 IN_DOUBT = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}.*|\d{8}|(19|20)\d{12}")
-A_NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
+A_NUMBER = re.compile(r"[$€£¥]?-?(\d+([.,]\d+)?([eE][-+]?\d+)?|\d{1,3}([., ]\d{3})+[.,]\d\d?) ?[€%]?")
 FLAGS = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no"}
 
 Sample = dict[str, list[str]]  # by column. A missing value is the empty text

@@ -81,3 +81,10 @@ def test_an_outcome_has_one_meaning_however_it_is_written(spark):
     }
 
     assert read(spark, cells.outcome, expected) == expected
+
+
+def test_a_number_is_read_as_a_spreadsheet_shows_it_unless_it_is_in_doubt(spark):
+    expected = dict.fromkeys(["1300.5", "1300,5", "1,300.50", "1.300,5", "1 300,5", "$1,300.50", "1300,50 €"], 1300.5)
+    expected |= {"1,300,000": 1_300_000, "1'300": 1300} | dict.fromkeys(["1,300", "1,2,3", "cheap", "inf", ""])
+
+    assert read(spark, cells.number, expected) == expected

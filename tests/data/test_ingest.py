@@ -142,3 +142,18 @@ def test_replace_withdraws_every_earlier_version_of_the_day_and_no_other_nights(
 
     assert [sorted(item for _, item, _ in project.events(day)) for day in (1, 2)] == [list("abc"), ["d", "e", "spilt"]]
     assert f"to {march(3)}," in project.ok("ingest").out
+
+
+def test_a_catalogues_repeated_header_and_its_total_are_no_items(project):
+    project.write("logs/a.csv", MONDAY)
+    project.write(
+        "items.csv", [("x", "a", 1), ("id", "kind", "price"), ("y", "", 2), ("Total", "", 3)], ("id", "kind", "price")
+    )
+    project.configure(
+        items={"path": "items.csv", "id": "id", "features": ["kind", {"name": "price", "kind": "number"}]}
+    )
+
+    project.steps(2, "ingest")
+
+    items = pq.read_table(next(project.folder.glob("home/data/catalogues/*/items")))
+    assert sorted(items["item_id"].to_pylist()) == ["x", "y"]
