@@ -8,7 +8,7 @@ import mlflow
 from mlflow.models import ModelSignature
 from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
-import evenhand.training
+from evenhand import pyfunc, training
 from evenhand.store import folder_digest
 from evenhand.training.retriever import Retriever
 
@@ -31,9 +31,11 @@ def package(retriever: Retriever, scratch: Path) -> Path:
     The training code goes along under a name made from its content. A version then needs no evenhand
     where it is served, and runs the code that it was judged with, beside any other release.
     """
-    source = Path(evenhand.training.__file__).parent
-    code = scratch / f"evenhand_model_{folder_digest(source, '*.py')[:12]}"
-    shutil.copytree(source, code, ignore=shutil.ignore_patterns("__pycache__"))
+    copy = scratch / "code"
+    shutil.copytree(Path(training.__file__).parent, copy / "training", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(pyfunc.__file__, copy)
+    (copy / "__init__.py").touch()
+    code = copy.rename(scratch / f"evenhand_model_{folder_digest(copy)[:12]}")
     retriever.save(scratch / "retriever")
     requirements = [*REQUIREMENTS, *(["faiss-cpu"] if retriever.index else [])]
     mlflow.pyfunc.save_model(

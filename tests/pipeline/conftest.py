@@ -24,4 +24,6 @@ def shop(tmp_path_factory, spark):
 
 @pytest.fixture
 def shop_copy(shop, tmp_path):
-    return shop.copied_to(tmp_path / "copy")
+    copy = shop.copied_to(tmp_path / "copy")
+    copy.ok("ingest")  # copying has changed the files' stamps
+    return copy

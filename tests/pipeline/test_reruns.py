@@ -74,7 +74,7 @@ def test_training_that_diverges_fails_and_registers_nothing(shop_copy):
 def test_a_step_refuses_inputs_that_are_missing_or_out_of_date(shop_copy):
     assert f"`ingest` has not run for {march(6)}" in shop_copy.error(1, "step", "train", "--date", march(6))
     shop_copy.configure(max_clicks_per_user=5)
-    assert "`sequences` is out of date" in shop_copy.error(1, "step", "evaluate", "--date", march(5))
+    assert "`validate` is out of date" in shop_copy.error(1, "step", "evaluate", "--date", march(5))
     assert "incumbent, auto, sampled-softmax, popular" in shop_copy.error(
         2, "step", "train", "--date", march(5), "--model", "x"
     )
