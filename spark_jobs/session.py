@@ -58,6 +58,7 @@ def session(settings: SparkSettings) -> SparkSession:
         defaults |= {
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
+            "spark.sql.sources.parallelPartitionDiscovery.threshold": "100000",  # or each day's folder is a task
             "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
         }
     os.environ["PYSPARK_PYTHON"] = settings.properties.get("spark.pyspark.python", sys.executable)
