@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import planted
-from evenhand.training import index_tuning, sweeping
+from evenhand.training import index_tuning, retrieval, scoring, sweeping
 from evenhand.training.item_terms import ItemTerms
 from evenhand.training.model import Model
 from evenhand.training.retrieval import Ranker
@@ -105,3 +105,22 @@ def test_a_request_sets_its_length_and_what_to_leave_out(tmp_path, recipe, exclu
     found = retriever.recommend(requests, k=9, excluded=planted.lists([longer[0][:3], None, ["?", longer[2][1]]]))
 
     assert found["items"].to_pylist() == [longer[0][3:], longer[1][:9], [longer[2][0], *longer[2][2:10]]]
+
+
+def test_many_users_are_scored_in_blocks_of_a_bounded_size(monkeypatch):
+    model, moment, users = clustered()
+    sizes = []
+
+    def measured(*arguments):
+        scores = scoring.affinity(*arguments)
+        sizes.append(scores.numel())
+        return scores
+
+    monkeypatch.setattr(retrieval, "affinity", measured)
+    ranker = Ranker(model, ItemTerms.of(model, moment, Dial(None, None)), True)
+
+    ranker.rank(pa.concat_tables([users] * 5)["items"], 5)
+
+    assert len(sizes) > 4
+    assert max(sizes) <= scoring.SCORES_PER_BLOCK["cpu"]
+    assert 4 * 300_000 * scoring.block_size(300_000, planted.CPU) < 10**8  # bytes, however many users there are
