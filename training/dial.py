@@ -45,12 +45,11 @@ def errors_to_debias(settings: RecipeSettings) -> float:
 def choose_dial(tried: Mapping[Dial, Hits], rate: str, least_logged: float, errors: float = 1.0) -> Dial:
     """The dial with the best `rate`, among those whose logged hit rate is at least `least_logged`.
 
-    Debiasing must earn its place: the mildest strength within `errors` standard errors of the best is taken, and of
-    its half-lives that are as good, the one that keeps the most logged clicks.
+    Debiasing must earn its place: the mildest strength within `errors` standard errors of the best is taken.
     """
     allowed = {dial: hits[rate] for dial, hits in tried.items() if hits[LOGGED].value >= least_logged}
     if not allowed:
         return max(tried, key=lambda dial: tried[dial][LOGGED].value)
     best = max(allowed.values(), key=lambda one: one.value)
     as_good = [dial for dial, one in allowed.items() if best.value - one.value <= errors * paired_error(best, one)]
-    return min(as_good, key=lambda dial: (dial.strength or 0, -tried[dial][LOGGED].value))
+    return min(as_good, key=lambda dial: (dial.strength or 0, -allowed[dial].value))

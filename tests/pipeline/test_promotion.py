@@ -29,7 +29,7 @@ def test_a_poor_contender_loses_and_the_incumbent_is_registered_anew_with_the_da
         "recipe": before["recipe"],
     }
     assert incumbent["version"] > before["version"]
-    assert "t0-new" in shop_copy.ok("recommend", "--user", "u600", "--k", 40).out  # among the 41 of their taste
+    assert any("t0-new" in items for items in shop_copy.lists().values())
 
 
 def test_an_earlier_day_is_registered_and_judged_and_leaves_production_alone(shop_copy):

@@ -162,12 +162,3 @@ def test_corrected_snips_counts_a_rarely_shown_item_in_full_and_one_never_shown_
     assert rate(1, 0, 0) == pytest.approx(0.4 / 0.6)
     assert rate(0, 1, 0) == rate(0, 1, 1) == pytest.approx(rate(1, 0, 0))
     assert rate(0, 0, 1) == 0
-
-
-def test_of_half_lives_that_are_as_good_the_one_with_more_logged_hits_is_taken():
-    def hits(logged, weighted):
-        return {name: Ratio(np.array(earned), np.ones(2)) for name, earned in ((LOGGED, logged), (INVERSE, weighted))}
-
-    tried = {Dial(0.5, 4): hits([0.4, 0.4], [0.5, 0.2]), Dial(0.5, 1): hits([0.5, 0.5], [0.2, 0.4])}
-
-    assert choose_dial(tried, INVERSE, 0) == Dial(0.5, 1)
