@@ -21,7 +21,7 @@ from evenhand.training.presets import POPULAR
 from evenhand.versions import find_run, find_version, load_retriever
 
 if TYPE_CHECKING:
-    from evenhand.training.retrieval import Ranker
+    from evenhand.training.model import Model
 
 USERS_PER_BATCH = 20_000
 
@@ -89,27 +89,35 @@ def _ranked(config: Config, number: int, version: Version, file: str) -> Tables:
 def _similar_users(config: Config, number: int, version: Version) -> Tables:
     from evenhand.training.similar_users import similar_users
 
-    lists = similar_users(_ranker(config, number, version).model, _users(config, version), config.candidates.k)
+    lists = similar_users(_model(config, number, version), _users(config, version), config.candidates.k)
     return (ranked_rows(one, "similar_user_id") for one in lists)
 
 
 def _item_vectors(config: Config, number: int, version: Version) -> Tables:
     from evenhand.training.vectors import item_table
 
-    return item_table(_ranker(config, number, version))
+    _require_vectors(number, version)
+    return item_table(load_retriever(config, number, with_blocklist=True).ranker)
 
 
 def _user_vectors(config: Config, number: int, version: Version) -> Tables:
     from evenhand.training.vectors import user_table
 
-    ranker = _ranker(config, number, version)
-    return (user_table(ranker, users) for users in _users(config, version))
+    model = _model(config, number, version)
+    return (user_table(model, users) for users in _users(config, version))
 
 
-def _ranker(config: Config, number: int, version: Version) -> "Ranker":
+def _model(config: Config, number: int, version: Version) -> "Model":
+    from evenhand.training.devices import default_device
+    from evenhand.training.model_files import load_model
+
+    _require_vectors(number, version)
+    return load_model(config.storage.path(version.weights), default_device())
+
+
+def _require_vectors(number: int, version: Version) -> None:
     if version.recipe == POPULAR:
         raise UsageError(f"Version {number} is `{POPULAR}`, which has no user vectors. Name another with --model.")
-    return load_retriever(config, number, with_blocklist=True).ranker
 
 
 def _users(config: Config, version: Version) -> Tables:

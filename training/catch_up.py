@@ -20,6 +20,7 @@ from .recipes import Recipe
 from .scoring import affinity, block_size
 from .shards import Selection
 from .trainer import Curve, train_further
+from .vocabulary import NONE
 
 ONE_USER_IN = 20
 MOST_EXAMPLES_CHECKED = 20_000
@@ -99,6 +100,8 @@ def _merit(network: Recipe, examples: Examples, popularity: Tensor, rivals: Tens
     if (learned := network.log_prior()) is not None:
         popularity = popularity + learned
     vectors, size = network.item_vectors(rivals), block_size(len(rivals), examples.device)
+    columns = torch.full_like(popularity, NONE, dtype=torch.long)
+    columns[rivals] = torch.arange(len(rivals), device=rivals.device)
 
     def by_example(batch: Batch) -> Tensor:
         """[B] whether a pair is in order, or a click's reciprocal rank among the most clicked items."""
@@ -106,8 +109,10 @@ def _merit(network: Recipe, examples: Examples, popularity: Tensor, rivals: Tens
         own = own_scores(users, network.item_vectors(batch.target)).amax(dim=1)
         if isinstance(batch, Pairs):
             return ((own - own_scores(users, network.item_vectors(batch.other)).amax(dim=1)).sign() + 1) / 2
-        is_ahead = affinity(users, vectors).add_(popularity[rivals]) >= (own + popularity[batch.target])[:, None]
-        return (1 + (is_ahead & (rivals != batch.target[:, None])).sum(dim=1)).reciprocal()
+        # In place, and so as floats, which add up several times faster than booleans.
+        is_ahead = affinity(users, vectors).add_(popularity[rivals]).ge_((own + popularity[batch.target])[:, None])
+        itself = is_ahead.gather(1, columns[batch.target, None].clamp_min(0))[:, 0] * (columns[batch.target] != NONE)
+        return (1 + is_ahead.sum(dim=1) - itself).reciprocal()
 
     users, merits = [torch.zeros(0, dtype=torch.long)], [torch.zeros(0)]
     for shard in examples.shards():

@@ -16,9 +16,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from .histories import Histories
-from .scoring import affinity
+from .scoring import ALIGNED, affinity
 from .served_files import INDEX
-from .top_k import GROUP, top_k
+from .top_k import top_k
 from .vocabulary import NONE
 
 MOST_IN_HEAD = 2**14
@@ -47,7 +47,7 @@ class Index:
         import faiss
 
         order = terms.argsort(descending=True, stable=True)[: int(terms.isfinite().sum())]
-        size = min(MOST_IN_HEAD, len(order) // 8 // GROUP * GROUP + GROUP)
+        size = min(MOST_IN_HEAD, len(order) // 8 // ALIGNED * ALIGNED + ALIGNED)
         head, rest = order[:size].sort().values, order[size:].sort().values
         vectors = _widened(items[rest], (terms[rest] - terms[rest].mean()) / scale)
         width, cells = vectors.shape[1], 1 + len(rest) // ITEMS_PER_CELL

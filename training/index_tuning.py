@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .histories import Histories
 from .index import Effort, Index
 from .retrieval import Ranker
-from .scoring import user_vectors
+from .vectors import encoded_users
 
 WANTED_RECALL = 0.975
 # Cells, and depth as a multiple of k. Beyond the last, exact search is nearly as fast.
@@ -19,15 +18,11 @@ ROUNDING = 1e-4
 
 def tuned_index(ranker: Ranker, users: pa.Table, k: int) -> tuple[Index, float] | None:
     """With its recall, from a sample of user_id and clicked `items`. Half tune, and half measure."""
-    model = ranker.model
-    assert model.network is not None
-    known = Histories.of(users["items"], model.vocabulary, model.device, users["user_id"])
-    rows = (known.lengths > 0).nonzero()[:, 0]
-    if len(rows) < 2:
+    known, vectors = encoded_users(ranker.model, users)
+    if len(known) < 2:
         return None
-    scale = float(user_vectors(model.network, known.take(rows)).norm(dim=2).mean())
-    index = Index.build(ranker.items, ranker.personal, scale or 1)
-    tuning, measuring = (users.take(rows[half::2].numpy()) for half in (0, 1))
+    index = Index.build(ranker.items, ranker.personal, float(vectors.norm(dim=2).mean()) or 1)
+    tuning, measuring = known[::2], known[1::2]
 
     def scores(sample: pa.Table, index: Index | None = None) -> NDArray[np.float32]:
         return ranker.rank(sample["items"], k, sample["user_id"], index=index).scores

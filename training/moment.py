@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +43,15 @@ class Moment:
 
     def log_prior(self, half_life: float | None) -> NDArray[np.float32]:
         """[M] log click share, decayed with a half-life in hours, or not at all. Finite for every item."""
+        if half_life not in self._priors:
+            self._priors[half_life] = self._log_prior(half_life)
+        return self._priors[half_life]
+
+    @cached_property
+    def _priors(self) -> dict[float | None, NDArray[np.float32]]:
+        return {}
+
+    def _log_prior(self, half_life: float | None) -> NDArray[np.float32]:
         share = (self.clicks + 1) / (self.clicks.sum() + len(self.clicks))
         if half_life is not None and self.has_times:
             recent = self.decayed[:, HALF_LIVES.index(half_life)]

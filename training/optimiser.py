@@ -1,43 +1,50 @@
 """Adam, whose cost for a large table is that of the rows which a step has used."""
 
-import warnings
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.optim.adam import adam
 
 from .lookups import is_large
 
-SQUARES_DECAY, EPSILON = 0.999, 1e-8
+MOMENTUM, SQUARES_DECAY, EPSILON = 0.9, 0.999, 1e-8
 
 
 class Optimiser:
     """A GPU updates whole tables, which is cheap there and keeps shapes fixed. So does a team, which averages them."""
 
-    def __init__(self, network: nn.Module, rate: Tensor, weight_decay: float, by_row: bool, capturable: bool) -> None:
+    def __init__(self, network: nn.Module, rate: Tensor, weight_decay: float, by_row: bool) -> None:
         learned = [parameter for parameter in network.parameters() if parameter.requires_grad and parameter.numel()]
         self._whole = [parameter for parameter in learned if not (by_row and is_large(parameter))]
         self._tables = [_RowUpdates(parameter) for parameter in learned if by_row and is_large(parameter)]
         self._rate, self._weight_decay = rate, weight_decay
-        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")  # on the eager steps
-        self._adam = torch.optim.Adam(
-            [{"params": self._whole}], rate, weight_decay=weight_decay, fused=True, capturable=capturable
-        )
+        self._states = [
+            {"step": one.new_zeros(()), "exp_avg": torch.zeros_like(one), "exp_avg_sq": torch.zeros_like(one)}
+            for one in self._whole
+        ]
         for parameter in self._whole:
             parameter.grad = torch.zeros_like(parameter)  # sparse gradients are added into these
-            moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
-            self._adam.state[parameter] = {"step": parameter.new_zeros(()), **moments}
 
+    @torch.no_grad()
     def step(self) -> None:
         """Apply the gradients, and clear them."""
-        self._adam.step()
-        self._adam.zero_grad(set_to_none=False)
+        gradients = [cast(Tensor, parameter.grad) for parameter in self._whole]
+        steps, means, squares = ([one[name] for one in self._states] for name in ("step", "exp_avg", "exp_avg_sq"))
+        # The class around this function would import torch's compiler, which takes seconds.
+        adam(
+            list(self._whole), gradients, means, squares, [], steps, fused=True, amsgrad=False, maximize=False,
+            lr=self._rate, beta1=MOMENTUM, beta2=SQUARES_DECAY, eps=EPSILON, weight_decay=self._weight_decay,
+        )  # fmt: skip
+        if gradients:
+            torch._foreach_zero_(gradients)
         for table in self._tables:
             table.step(self._rate, self._weight_decay)
 
     def state(self) -> dict[str, Tensor]:
         """The live tensors, so that copying into them restores it."""
-        states = [self._adam.state[parameter] for parameter in self._whole] + [table.state for table in self._tables]
+        states = self._states + [table.state for table in self._tables]
         return {f"{place}.{name}": tensor for place, state in enumerate(states) for name, tensor in state.items()}
 
 

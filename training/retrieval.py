@@ -37,9 +37,12 @@ def id_lists(ids: pa.Array, indices: NDArray[np.int64], scores: NDArray[np.float
 
 
 class Ranker:
-    def __init__(self, model: Model, terms: ItemTerms, exclude_seen: bool) -> None:
+    def __init__(self, model: Model, terms: ItemTerms, exclude_seen: bool, items: Tensor | None = None) -> None:
+        """`items` are the model's item vectors, if they are at hand."""
         self.model, self.terms, self.exclude_seen = model, terms, exclude_seen
-        self.items = item_vectors(model.network) if model.network else torch.zeros(0, 0)
+        if items is None:
+            items = item_vectors(model.network) if model.network else torch.zeros(0, 0)
+        self.items = items
         self.personal = padded(terms.personal, model.device)
 
     def rank(

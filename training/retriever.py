@@ -41,7 +41,8 @@ class Retriever:
     def add_index(self, users: pa.Table) -> dict[str, float]:
         """Search through an index from now on, if one can keep the sampled users' lists. Returns its metrics."""
         # Blocked items go in too, since a copy of this model may unblock them.
-        tuned = tuned_index(Ranker(self.ranker.model, self._unblocked, self.ranker.exclude_seen), users, self.k)
+        ranker = Ranker(self.ranker.model, self._unblocked, self.ranker.exclude_seen, self.ranker.items)
+        tuned = tuned_index(ranker, users, self.k)
         if tuned is None:
             return {}
         self.index, recall = tuned

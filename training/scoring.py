@@ -8,9 +8,9 @@ from torch.nn import functional as F
 
 from .histories import Histories
 from .recipes import Recipe
-from .top_k import GROUP
 
 SCORES_PER_BLOCK = {"cpu": 2**22, "cuda": 2**28}
+ALIGNED = 16  # rows of scores are a multiple of this wide, which fills vector registers
 MOST_USERS_PER_BLOCK = 8192
 FEWEST_USERS_PER_BLOCK = 64  # with fewer, a product only waits for the items to come from memory
 
@@ -20,17 +20,17 @@ def block_size(width: int, device: torch.device) -> int:
     return min(MOST_USERS_PER_BLOCK, max(FEWEST_USERS_PER_BLOCK, SCORES_PER_BLOCK[device.type] // width))
 
 
-def padded(term: NDArray[np.float32], device: torch.device, multiple: int = GROUP) -> Tensor:
+def padded(term: NDArray[np.float32], device: torch.device, multiple: int = ALIGNED) -> Tensor:
     """An item term [M], as wide as a row of scores."""
     return F.pad(torch.tensor(term, device=device), (0, -len(term) % multiple), value=-torch.inf)
 
 
 @torch.no_grad()
 def item_vectors(network: Recipe) -> Tensor:
-    """[M, d], and then rows of zeros up to a width that top_k is fast on."""
+    """[M, d], and then rows of zeros up to an aligned width."""
     count = len(network.items.ids)
     blocks = torch.arange(count, device=network.items.ids.device).split(2**16)
-    return F.pad(torch.cat([network.item_vectors(block) for block in blocks]), (0, 0, 0, -count % GROUP))
+    return F.pad(torch.cat([network.item_vectors(block) for block in blocks]), (0, 0, 0, -count % ALIGNED))
 
 
 @torch.no_grad()

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import torch
-from torch.nn import functional as F
 
 from .encoders.encoder import tastes
-from .histories import Histories
 from .model import Model
 from .retrieval import id_lists
-from .scoring import MOST_USERS_PER_BLOCK, block_size, user_vectors
-from .top_k import GROUP, top_k
+from .scoring import block_size
+from .top_k import top_k
+from .vectors import encoded_users
 
 
 @torch.no_grad()
@@ -20,20 +19,14 @@ def similar_users(model: Model, users: Iterable[pa.Table], k: int) -> Iterator[p
 
     A user with no known click has no vector, and appears on neither side.
     """
-    assert model.network is not None
-    ids, blocks = [], [torch.zeros(0, model.settings.width, device=model.device)]
-    for table in users:
-        known = Histories.of(table["items"], model.vocabulary, model.device, table["user_id"])
-        rows = (known.lengths > 0).nonzero()[:, 0]
-        ids += table["user_id"].take(rows.cpu().numpy()).chunks
-        parts = filter(len, rows.split(MOST_USERS_PER_BLOCK))
-        blocks += [tastes(user_vectors(model.network, known.take(part))) for part in parts]
+    ids, blocks = [], []
+    for known, vectors in (encoded_users(model, table) for table in users):
+        ids += known["user_id"].chunks
+        blocks.append(tastes(vectors))
     everyone, vectors = pa.chunked_array(ids, pa.string()).combine_chunks(), torch.cat(blocks)
-    others = F.pad(vectors, (0, 0, 0, GROUP - len(vectors) % GROUP))
-    size = block_size(len(others), model.device)
+    size = block_size(max(1, len(vectors)), model.device)
     for start in range(0, max(1, len(vectors)), size):
-        scores = vectors[start : start + size] @ others.T
-        scores[:, len(vectors) :] = -torch.inf
+        scores = vectors[start : start + size] @ vectors.T
         scores.diagonal(start).fill_(-torch.inf)
         nearest, cosines = (part.cpu().numpy() for part in top_k(scores, k))
         yield id_lists(everyone, nearest, cosines).add_column(0, "user_id", everyone[start : start + size])

@@ -51,7 +51,7 @@ class Stepper(Generic[Input]):
         self._rate = torch.tensor(self._first_rate, device=device)
         self._records = device.type == "cuda" and not settings.is_custom and team.size == 1
         self._rounds = settings.precision == "mixed" and has_bfloat16(device)
-        self._optimiser = Optimiser(network, self._rate, settings.weight_decay, team.size == 1, self._records)
+        self._optimiser = Optimiser(network, self._rate, settings.weight_decay, team.size == 1)
         if team.size > 1:
             # Buffers hold the queues, which each worker keeps to itself.
             self._loss = DistributedDataParallel(

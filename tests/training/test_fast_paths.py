@@ -30,7 +30,7 @@ def test_a_rarely_used_row_moves_as_far_by_row_as_under_plain_adam_and_no_other_
 
     def moved(by_row):
         table = torch.nn.Embedding.from_pretrained(torch.zeros(3, 2), freeze=False, sparse=True)
-        optimiser = Optimiser(table, torch.tensor(0.01), 0, by_row, False)
+        optimiser = Optimiser(table, torch.tensor(0.01), 0, by_row)
         for step in range(400):
             table(torch.tensor([0, 1, 1] if step in (200, 300) else [0])).sum().backward()
             optimiser.step()

@@ -80,9 +80,10 @@ def test_an_index_that_cannot_keep_the_lists_is_not_used(monkeypatch):
     assert (quick.index, metrics) == (None, {})
 
 
-@pytest.mark.parametrize("many", [1, 10**9])
-def test_a_sweep_gives_each_choice_its_own_lists(monkeypatch, many):
-    monkeypatch.setattr(sweeping, "MANY_ITEMS", many)
+@pytest.mark.parametrize("setting", [{}, {"HEAD": 1, "DEPTH": 0}, {"MANY_ITEMS": 1}], ids=["usual", "short", "banded"])
+def test_a_sweep_gives_each_choice_its_own_lists(monkeypatch, setting):
+    for name, value in setting.items():
+        monkeypatch.setattr(sweeping, name, value)
     model, moment, users = clustered()
     choices = [ItemTerms.of(model, moment, Dial(strength, None)) for strength in (0, 0.5, 1)]
     choices.append(ItemTerms(np.roll(choices[0].personal, 1), choices[0].prior))  # which no band suits

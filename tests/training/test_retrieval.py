@@ -17,7 +17,9 @@ from evenhand.training.top_k import top_k
 from evenhand.training.vocabulary import NONE
 
 
-@pytest.mark.parametrize(("width", "levels"), [(3, 2), (37, 3), (1600, 4), (1600, 400), (1600, 10**6)])
+@pytest.mark.parametrize(
+    ("width", "levels"), [(3, 2), (37, 3), (63, 50), (1600, 1), (1600, 4), (1600, 400), (1600, 10**6)]
+)
 def test_top_k_equals_a_sort_with_ties_to_the_lower_index(device, width, levels):
     rng = np.random.default_rng(width + levels)
     scores = rng.integers(levels, size=(30, width)).astype(np.float32)
