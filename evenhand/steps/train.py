@@ -1,6 +1,7 @@
 """Write a model's two sets of weights: `judged` has not seen the holdout, and `served` has caught up."""
 
 import logging
+import shutil
 from datetime import date
 from typing import Any, cast
 
@@ -16,7 +17,7 @@ from evenhand.own_recipes import recipe_source
 from evenhand.run import Run
 from evenhand.steps import Job, Output
 from evenhand.steps.moments import judged_moment, served_moment
-from evenhand.steps.warm_start import choose_start
+from evenhand.steps.warm_start import as_incumbent, choose_start
 from evenhand.store import fingerprint, folder_digest
 from evenhand.training.auto import suited
 from evenhand.training.catch_up import catch_up, pass_over
@@ -86,6 +87,10 @@ def _settings(run: Run, name: str) -> RecipeSettings:
 
 def _train_contender(job: Job, name: str, start: Start) -> Trained:
     run, settings = job.run, _settings(job.run, name)
+    if same := as_incumbent(run, start):
+        log.info("%s: its weights of %s are the incumbent's, which have caught up already", name, start.day)
+        shutil.copytree(run.folder(f"train.{INCUMBENT}"), job.folder)
+        return same.model_copy(update={"incumbent": None, "curves": {"loss": []} | same.curves})
     corpus, holdout_from = _corpus(run, settings.needs_pairs), run.facts("sequences", Sequenced).holdout_from
     before_holdout = start_of(holdout_from, run.config.timezone)
     if start.weights and start.day:

@@ -2,7 +2,7 @@ from datetime import date
 
 from evenhand.facts import Start
 from evenhand.run import Run
-from projects import SMALL
+from projects import SMALL, march
 
 
 def start(project, day):
@@ -29,3 +29,17 @@ def test_it_passes_over_days_that_were_rolled_back_and_starts_cold_with_other_se
     assert start(live, 5).day == date(2026, 3, 3)
     live.configure(models=[{"recipe": "auto", **SMALL, "width": 8}]).steps(5, "train")
     assert start(live, 5).day is None
+
+
+def test_weights_that_are_the_incumbents_catch_up_once_and_come_out_the_same(live, tmp_path):
+    live.configure(warm_start=True).ok("promote", Run(live.config, date(2026, 3, 4)).version("auto")[0])
+    live.ok("unpin")
+    live.run(5, "--data-only")
+    alone = live.copied_to(tmp_path / "alone")
+
+    shared = live.ok("step", "train", "--date", march(5)).err
+    separate = alone.ok("step", "train", "--model", "auto", "--date", march(5)).err
+
+    assert ["have caught up already" in said for said in (shared, separate)] == [True, False]
+    first, second = (Run(project.config, date(2026, 3, 5)).result("train.auto") for project in (live, alone))
+    assert (first.identity, first.facts) == (second.identity, second.facts)
