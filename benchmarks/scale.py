@@ -2,8 +2,7 @@
 
     python benchmarks/scale.py WORK
 
-The config is the default, but without the second recipe. A robot makes 1% of the clicks, and one
-item gets about 5%.
+The config is the default. A robot makes 1% of the clicks, and one item gets about 5%.
 """
 
 import argparse
@@ -43,7 +42,6 @@ def generate(folder: Path, events: int) -> Path:
         "home": "home",
         "events": {"path": "logs", "user": "user", "item": "item", "time": "time"},
         "items": {"path": "items.csv", "id": "item", "features": features, "available_from": "listed"},
-        "models": ["auto"],
     }
     (folder / "scale.yaml").write_text(json.dumps(config), encoding="utf-8")
     return folder / "scale.yaml"
@@ -54,7 +52,8 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="a new folder")
     parser.add_argument("--events", type=int, nargs="+", default=[2_000_000, 20_000_000])
     args = parser.parse_args()
-    runs = [measured_run(generate(args.work / str(events), events), LAST_DAY) for events in args.events]
+    # The largest goes first, so that a machine which is too small says so early.
+    runs = [measured_run(generate(args.work / str(events), events), LAST_DAY) for events in args.events[::-1]][::-1]
     rows = [
         [step, *(run[step].seconds for run in runs), runs[-1][step].seconds / first.seconds]
         + [run[step].gigabytes for run in runs]
