@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from evenhand.errors import UsageError
 from evenhand.spark_jobs.conversion import Conversion, attempt
 from evenhand.spark_jobs.errors import MissingColumnError
-from evenhand.spark_jobs.settings import PADDING, WHOLE_NUMBER, column_key
+from evenhand.spark_jobs.settings import as_id, column_key
 from evenhand.spark_jobs.text import read_text
 
 
@@ -37,11 +37,6 @@ def read_ids(file: Path, columns: Sequence[str]) -> list[str]:
     if not lines or any(re.search(r"[,;\t]", line.strip()) for line in lines):
         raise UsageError(f"{errors[0]} Give it that column, or one id on each line.")
     return as_ids([line.strip().strip('"') for line in lines])
-
-
-def as_id(text: str) -> str:
-    """Spelt as ingest spells it."""
-    return re.sub(WHOLE_NUMBER, r"\1", text.strip(PADDING))
 
 
 def as_ids(texts: Sequence[str]) -> list[str]:

@@ -11,11 +11,10 @@ from tabulate import tabulate
 
 from evenhand.config import Config
 from evenhand.errors import UsageError
-from evenhand.id_lists import as_id
 from evenhand.locks import using
 from evenhand.sources import source_files
 from evenhand.spark_jobs.formats import LIST_SEPARATOR, read_columns
-from evenhand.spark_jobs.settings import column_key
+from evenhand.spark_jobs.settings import as_id, column_key
 from evenhand.versions import find_version, load_retriever
 
 TITLES = ("title", "name", "headline")

@@ -25,9 +25,9 @@ log = logging.getLogger(__name__)
 
 def read_log(config: Config, without: Collection[Path] = ()) -> DataFrame:
     """Its distinct events, from all of its files but those given."""
-    others, tables = {file.resolve() for file in without}, []
+    others, found, tables = {file.resolve() for file in without}, log_files(config), []
     for section, table in config.tables.items():
-        files = [file for file, one in log_files(config).items() if one == section and file.resolve() not in others]
+        files = [file for file, one in found.items() if one == section and file.resolve() not in others]
         if not files:
             raise UsageError(f"No file with content is at {config.resolve(table.path)} ({section}.path).")
         tables.append(read_rows(config, files, [config.layout(section)]))

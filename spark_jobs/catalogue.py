@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from . import cells
 from .conversion import cell
 from .errors import DataError
+from .events import RUNS_ON, TOO_LONG
 from .formats import LIST_SEPARATOR
 from .session import cached, write_parquet
 from .settings import LONGEST_ID, MOST_VALUES, EventColumns, Feature, ItemColumns
@@ -37,14 +38,15 @@ def write_catalogue(
 
     used = [cell(name) for name in columns.columns().values()]
     is_blank = F.col("problem").isNull() & (F.concat_ws("", *used) == "")
-    words = [cell(one.name) for one in columns.features if one.kind == "category"]
+    summed = {columns.id, *(one.name for one in columns.features if one.kind == "number")}
+    words = [cell(name) for name in columns.columns().values() if name not in summed]
     is_total = F.coalesce(F.lower(cell(columns.id)).isin(*TOTALS) & (F.concat_ws("", *words) == ""), F.lit(False))
     rows = rows.where(~is_blank & ~is_total & ~cells.is_header(cell(columns.id), columns.id))
     faults = [
         F.when(F.col("problem").isNotNull(), F.concat_ws(": ", "problem", "line")),
         F.when(present(columns.id).isNull(), F.concat_ws(" ", F.lit(f"a row has no `{columns.id}`:"), *used)),
-        F.when(cell(columns.id).contains("\n"), F.lit("a quote is opened and never closed")),
-        F.when(F.length(cell(columns.id)) > LONGEST_ID, f"an id is longer than {LONGEST_ID:,} characters"),
+        F.when(cell(columns.id).contains("\n"), RUNS_ON),
+        F.when(F.length(cell(columns.id)) > LONGEST_ID, TOO_LONG),
     ]
     for feature in (one for one in columns.features if one.kind == "category"):
         message = F.concat(
@@ -88,7 +90,7 @@ def _values(feature: Feature, spelling: EventColumns) -> Column:
     if feature.kind == "number":
         return cells.number(cell(feature.name))
     named = F.transform(_parts(feature), lambda part: cells.identifier(F.trim(part), spelling.missing))
-    return F.array_sort(F.array_distinct(F.array_compact(named)))
+    return F.sort_array(F.array_distinct(F.array_compact(named)))
 
 
 def _parts(feature: Feature) -> Column:

@@ -33,9 +33,9 @@ def is_header(text: Column, column: str) -> Column:
     return F.lower(text).eqNullSafe(column.strip().lower())
 
 
-def is_among(text: Column, values: Sequence[str]) -> Column:
-    """Compared as outcomes are."""
-    return F.coalesce(outcome(text).isin(*[outcome(F.lit(value.strip())) for value in values]), F.lit(False))
+def is_among(spelt: Column, values: Sequence[str]) -> Column:
+    """Whether what `outcome` has spelt is one of the values, in any spelling."""
+    return F.coalesce(spelt.isin(*[outcome(F.lit(value.strip())) for value in values]), F.lit(False))
 
 
 def outcome(text: Column) -> Column:

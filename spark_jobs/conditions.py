@@ -19,8 +19,8 @@ def passes(conditions: Sequence[Condition]) -> Column:
     tests = [F.lit(True)]
     for condition in conditions:
         text = F.coalesce(cell(condition.column), F.lit(""))
-        tests += [cells.is_among(text, condition.one_of)] if condition.one_of else []
-        tests += [~cells.is_among(text, condition.none_of)] if condition.none_of else []
+        tests += [cells.is_among(cells.outcome(text), condition.one_of)] if condition.one_of else []
+        tests += [~cells.is_among(cells.outcome(text), condition.none_of)] if condition.none_of else []
         tests += [_holds_any(text, condition.contains)] if condition.contains else []
         tests += [~_holds_any(text, condition.lacks)] if condition.lacks else []
         tests += [BOUNDS[name](cells.number(text), bound) for name, bound in _bounds(condition).items()]

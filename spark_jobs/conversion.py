@@ -44,11 +44,11 @@ def convert_all(spark: SparkSession, conversions: Sequence[Conversion]) -> None:
             raise error
 
 
-def attempt(conversion: Conversion) -> DataError | None:
+def attempt(conversion: Conversion) -> DataError | OSError | None:
     # An exception raised here would reach the user wrapped in a Java stack trace.
     try:
         convert(conversion)
-    except DataError as error:
+    except (DataError, OSError) as error:
         return error
     return None
 

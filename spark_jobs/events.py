@@ -84,9 +84,7 @@ def _is_positive(layout: Layout) -> Column:
         return F.lit(layout.section == "events")
     if rule.positive is None:
         return F.coalesce(cells.number(F.col("outcome")) >= F.lit(rule.at_least), F.lit(False))
-    return F.coalesce(
-        F.col("outcome").isin(*[cells.outcome(F.lit(one.strip())) for one in rule.positive]), F.lit(False)
-    )
+    return cells.is_among(F.col("outcome"), rule.positive)
 
 
 def row_counts(parsed: DataFrame) -> DataFrame:

@@ -11,16 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from .settings import PADDING, WHOLE_NUMBER
+from .settings import as_id
 
 # What stands between the fields of a line, and around a value in JSON or in a message.
 BETWEEN_FIELDS, BETWEEN_WORDS = re.compile(r'[,;\t|"\n]'), re.compile(r"[,;|\"'\s:{}\[\]`]|\\[tn]")
 
 
 def hashed(salt: str, user: str, prefix: str = "") -> str:
-    """Of the id as ingest reads it."""
-    spelling = re.sub(WHOLE_NUMBER, r"\1", user.strip(PADDING))
-    return hashlib.sha256(f"{salt}{prefix}{spelling}".encode()).hexdigest()[:32]
+    return hashlib.sha256(f"{salt}{prefix}{as_id(user)}".encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Open a user's file in DuckDB, whatever its format. Imports no Spark."""
 
 import csv
+import errno
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +24,7 @@ from .text import read_text
 LIST_SEPARATOR = "\x1f"  # joins the values of a Parquet or JSON list
 HEADER_SEARCH_LINES = 30
 NOT_TEXT = {".xls", ".xlsx", ".ods", ".numbers", ".zip", ".xz", ".7z", ".tar", ".avro", ".orc", ".feather", ".pkl"}
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Column = tuple[str, str]  # a name, and the SQL for its text
 Database = duckdb.DuckDBPyConnection
@@ -56,7 +59,10 @@ def opened(file: Path, expected: Sequence[str]) -> Iterator[OpenFile]:
             inherited = [(key, literal(one)) for key, one in partition_values(file).items() if key not in own]
             yield OpenFile(db, [*columns, *inherited] if columns else [], Path(scratch))
     except (OSError, csv.Error, duckdb.Error, pa.ArrowException) as error:
-        raise DataError(f"{file} cannot be read: {str(error).splitlines()[0]}") from error
+        cause = str(error).splitlines()[0]
+        if any(os.strerror(code) in cause for code in NO_ROOM):  # no fault of the file's, so a retry may succeed
+            raise OSError(f"There is no room to convert {file}: {cause}") from error
+        raise DataError(f"{file} cannot be read: {cause}") from error
 
 
 def read_columns(file: Path, expected: Sequence[str], rows: int | None = None) -> dict[str, list[str | None]]:

@@ -80,7 +80,7 @@ class Panels:
         return (
             targets.join(self._sampled(targets, [holdout.evidence]).select("user_id", "judges"), "user_id", "inner")
             .groupBy("user_id", "judges", "cut")
-            .agg(F.array_sort(F.collect_list(target)).alias("held"))
+            .agg(F.sort_array(F.collect_list(target)).alias("held"))
             .join(self.sequences, "user_id", "inner")
             .select(
                 "user_id",

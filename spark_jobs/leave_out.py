@@ -36,8 +36,8 @@ def held_out_users(held: DataFrame, sequences: DataFrame) -> DataFrame:
         pairs.join(weights, "item_id", "left")
         .groupBy("user_id")
         .agg(
-            F.array_sort(F.collect_list(F.when(F.col("positive"), F.struct("item_id", "weight")))).alias("clicked"),
-            F.array_sort(F.collect_list(F.when(~F.col("positive"), F.col("item_id")))).alias("unclicked"),
+            F.sort_array(F.collect_list(F.when(F.col("positive"), F.struct("item_id", "weight")))).alias("clicked"),
+            F.sort_array(F.collect_list(F.when(~F.col("positive"), F.col("item_id")))).alias("unclicked"),
         )
     )
     columns = {

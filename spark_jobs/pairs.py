@@ -65,7 +65,7 @@ def pair_shards(pairs: DataFrame, sequences: DataFrame, count: int) -> DataFrame
     """The sequences of the users who have any of the `count` pairs, with their `pairs` in order."""
     return (
         pairs.groupBy("user_id")
-        .agg(F.array_sort(F.collect_list("pair")).alias("pairs"))
+        .agg(F.sort_array(F.collect_list("pair")).alias("pairs"))
         .join(sequences, "user_id", "inner")
         .repartition(1 + count // EVENTS_PER_SHARD, "user_id")
         .sortWithinPartitions("user_id")

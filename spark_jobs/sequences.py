@@ -3,6 +3,8 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from . import cells
+
 EVENTS_PER_SHARD = 4_000_000
 
 
@@ -10,7 +12,7 @@ def event_order() -> list[Column]:
     """Time, then the order column, then a hash: breaking ties by item id would plant a false pattern."""
     return [
         F.col("time"),
-        F.col("order").try_cast("double").alias("order_number"),
+        cells.number(F.col("order")).alias("order_number"),
         F.col("order"),
         F.xxhash64("user_id", "item_id", "time").alias("tie"),
     ]
@@ -52,7 +54,7 @@ def click_sequences(events: DataFrame, shards: int) -> DataFrame:
         events.where(F.col("user_id").isNotNull())
         .repartition(shards, "user_id")
         .groupBy("user_id")
-        .agg(F.array_sort(F.collect_list(click)).alias("clicks"))
+        .agg(F.sort_array(F.collect_list(click)).alias("clicks"))
         .select(
             "user_id",
             user_draw().alias("draw"),

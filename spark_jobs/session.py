@@ -50,6 +50,7 @@ def session(settings: SparkSettings) -> SparkSession:
         "spark.sql.optimizer.windowGroupLimitThreshold": "100000",
         # Java never compiles a longer method, and reading cells in one is then four times slower.
         "spark.sql.codegen.hugeMethodLimit": "8000",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",  # or each column costs a walk of the stack
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     } | ({"spark.master": master} if master else {})

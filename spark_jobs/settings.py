@@ -29,6 +29,11 @@ def column_key(name: str) -> str:
     return name.strip().casefold()
 
 
+def as_id(text: str) -> str:
+    """Spelt as ingest spells it."""
+    return re.sub(WHOLE_NUMBER, r"\1", text.strip(PADDING))
+
+
 class Settings(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False):
     pass
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import pyarrow as pa
 from bs4.dammit import UnicodeDammit
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -14,5 +13,7 @@ def decoded(content: bytes) -> str:
 
 
 def read_text(file: Path) -> str:
+    import pyarrow as pa  # reading a config needs only `decoded`
+
     with pa.input_stream(str(file), compression=COMPRESSIONS.get(file.suffix.lower())) as stream:
         return decoded(stream.read())

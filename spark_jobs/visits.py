@@ -45,11 +45,11 @@ def visit_shards(events: DataFrame, sequences: DataFrame, most_visits: int, shar
     return (
         visit_rows(events)
         .groupBy("user_id", "day", "visit")
-        .agg(F.min("time").alias("since"), F.array_sort(F.collect_list(shown)).alias("shown"))
+        .agg(F.min("time").alias("since"), F.sort_array(F.collect_list(shown)).alias("shown"))
         .withColumn("age", F.row_number().over(Window.partitionBy("user_id").orderBy(F.desc("day"), F.desc("visit"))))
         .where(F.col("age") <= most_visits)
         .groupBy("user_id")
-        .agg(F.array_sort(F.collect_list(F.struct("since", "visit", "shown"))).alias("visits"))
+        .agg(F.sort_array(F.collect_list(F.struct("since", "visit", "shown"))).alias("visits"))
         .join(sequences, "user_id", "inner")
         .repartition(shards, "user_id")
         .sortWithinPartitions("user_id")

@@ -157,3 +157,28 @@ def test_a_catalogues_repeated_header_and_its_total_are_no_items(project):
 
     items = pq.read_table(next(project.folder.glob("home/data/catalogues/*/items")))
     assert sorted(items["item_id"].to_pylist()) == ["x", "y"]
+
+
+def test_an_item_named_total_that_has_a_date_is_kept(project):
+    project.write("logs/a.csv", MONDAY)
+    project.write("items.csv", [("x", march(1)), ("Total", march(1))], ("id", "listed"))
+    project.configure(items={"path": "items.csv", "id": "id", "available_from": "listed"})
+
+    project.steps(2, "ingest")
+
+    items = pq.read_table(next(project.folder.glob("home/data/catalogues/*/items")))
+    assert sorted(items["item_id"].to_pylist()) == ["Total", "x"]
+
+
+def test_a_file_that_the_config_moves_between_the_tables_counts_in_one_only(project):
+    project.write("logs/clicks.csv", MONDAY[:1])
+    project.write("logs/unsure.csv", MONDAY[1:])
+    project.write("shown.csv", [("c", "z", at(2))])
+
+    def clicks_with(impressions):
+        project.configure(impressions={"path": impressions})
+        return sorted((row["item_id"], row["positive"]) for row in project.rows("events", "--date", march(2)))
+
+    assert clicks_with("shown.csv") == [("x", "true"), ("y", "true"), ("z", "false")]
+    assert clicks_with("logs/unsure.csv") == [("x", "true"), ("y", "false"), ("z", "false")]
+    assert clicks_with("shown.csv") == [("x", "true"), ("y", "true"), ("z", "false")]

@@ -85,3 +85,10 @@ def test_the_panel_has_returning_users_with_nothing_of_the_holdout_in_their_hist
     (row,) = panels(events).panel(Holdout(10, "clicks", 0)).collect()
 
     assert (row.user_id, row.history, row.targets, row.clicks) == ("back", ["a", "b"], ["hot", "rare"], [1 / 5, 1 / 3])
+
+
+def test_ties_follow_an_order_that_is_written_with_decimal_commas(spark):
+    rows = [("a", order, 5) for order in ("10,5", "9,5", "2")]
+    events = clicks(spark.createDataFrame(rows, SCHEMA)).withColumn("order", F.col("item_id"))
+
+    assert click_sequences(events, 1).first()["items"] == ["2", "9,5", "10,5"]

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
-from projects import march
+from projects import at, march
 
 
 def apart(project, *words, **options):
@@ -29,6 +29,19 @@ def test_a_disk_that_takes_no_more_leaves_the_last_result_and_a_rerun_finishes(l
     assert (live.champion(), live.lists()) == before
     live.run(5)
     assert live.champion()["date"] == march(5)
+
+
+def test_a_disk_that_fills_during_conversion_is_not_blamed_on_the_file(project):
+    log = project.write("logs/a.csv", [("a", "x", at(2))] * 2000)
+    script = (
+        "import resource, sys; from pathlib import Path; from evenhand.spark_jobs.conversion import *;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000)); log = Path(sys.argv[1]);"
+        "print(repr(attempt(Conversion(log, log.with_suffix('.parquet'), '', {'events.user': 'user'}))))"
+    )
+
+    said = subprocess.run([sys.executable, "-c", script, log], capture_output=True, text=True).stdout
+
+    assert said.startswith("OSError('There is no room to convert")  # which, unlike a DataError, is retried
 
 
 def test_days_are_the_configs_on_a_machine_in_tokyo_and_one_has_25_hours(project):
