@@ -15,8 +15,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from .head import Head
 from .histories import Histories
-from .scoring import ALIGNED, affinity
+from .scoring import ALIGNED
 from .served_files import INDEX
 from .top_k import top_k
 from .vocabulary import NONE
@@ -35,8 +36,7 @@ class Effort:
 
 @dataclass(frozen=True)
 class Index:
-    head: Tensor  # [H] sorted
-    head_vectors: Tensor  # [H, d]
+    head: Head
     tail: Any  # FAISS's
     scale: float  # a query's entry in the term's dimension
     effort: Effort
@@ -58,18 +58,13 @@ class Index:
         tail.train(vectors)
         tail.add_with_ids(vectors, rest.numpy())
         centres.metric_type, tail.implem = faiss.METRIC_INNER_PRODUCT, ONE_QUERY_AT_A_TIME
-        return cls(head, items[head], tail, scale, Effort(1, 1))
+        return cls(Head(head, items[head]), tail, scale, Effort(1, 1))
 
     def search(
-        self, users: Tensor, items: Tensor, terms: Tensor, banned: Histories, k: int
+        self, items: Tensor, terms: Tensor, users: Tensor, banned: Histories, k: int
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Items and scores [U, k] for users [U, K, d], and [U] whether k were left of what the tail gave."""
-        leading, owners = affinity(users, self.head_vectors).add_(terms[self.head]), banned.owners()
-        columns = torch.searchsorted(self.head, banned.items).clamp_max(len(self.head) - 1)
-        is_in_head = self.head[columns] == banned.items
-        leading[owners[is_in_head], columns[is_in_head]] = -torch.inf
-        columns, leading = top_k(leading, k)
-
+        (first, leading), owners = self.head.best(users, terms, banned, k), banned.owners()
         found, scores = self._from_tail(users, items, terms)
         keys = (torch.arange(len(users))[:, None] * (len(items) + 1) + found).flatten()  # sorted, as `found` is
         wanted = owners * (len(items) + 1) + banned.items
@@ -77,7 +72,7 @@ class Index:
         scores.view(-1)[places[keys[places] == wanted]] = -torch.inf
         is_deep_enough = (scores > -torch.inf).sum(dim=1) >= k
 
-        found, order = torch.cat([self.head[columns], found], dim=1).sort(dim=1)
+        found, order = torch.cat([first, found], dim=1).sort(dim=1)
         columns, best = top_k(torch.cat([leading, scores], dim=1).gather(1, order), k)
         return found.gather(1, columns.clamp_min(0)).masked_fill(columns == NONE, NONE), best, is_deep_enough
 
@@ -99,7 +94,7 @@ class Index:
         import faiss
 
         (folder / INDEX).write_bytes(faiss.serialize_index(self.tail).tobytes())
-        facts = {"head": self.head.tolist(), "scale": self.scale, "effort": vars(self.effort)}
+        facts = {"head": self.head.items.tolist(), "scale": self.scale, "effort": vars(self.effort)}
         (folder / "index.json").write_text(json.dumps(facts), encoding="utf-8")
 
     @classmethod
@@ -108,7 +103,7 @@ class Index:
 
         facts, tail = json.loads((folder / "index.json").read_bytes()), np.fromfile(folder / INDEX, np.uint8)
         head = torch.tensor(facts["head"])
-        return cls(head, items[head], faiss.deserialize_index(tail), facts["scale"], Effort(**facts["effort"]))
+        return cls(Head(head, items[head]), faiss.deserialize_index(tail), facts["scale"], Effort(**facts["effort"]))
 
 
 def _widened(vectors: Tensor, extra: Tensor) -> Any:

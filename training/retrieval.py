@@ -1,7 +1,8 @@
 """Each user's best items. Evaluation, batch candidates and serving all come through here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +10,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from .exact_search import ExactSearch
 from .histories import Histories
 from .index import Index
 from .item_terms import ItemTerms
 from .model import Model
-from .scoring import affinity, block_size, item_vectors, padded, user_vectors
+from .scoring import block_size, item_vectors, padded, user_vectors
 from .top_k import top_k
 from .vocabulary import NONE
+
+# From user vectors, banned items and k, to items and scores [U, k] and [U] whether each list can be trusted.
+Search = Callable[[Tensor, Histories, int], tuple[Tensor, Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Ranker:
     ) -> Lists:
         """For users given as lists of item ids, oldest first, and perhaps lists of items that each must not get.
 
-        Without an index, every eligible item is scored.
+        Without an index, the lists are exact.
         """
         vocabulary, device, network = self.model.vocabulary, self.model.device, self.model.network
         known = Histories.of(histories, vocabulary, device, user_ids)
@@ -69,17 +74,21 @@ class Ranker:
             lists.put(rows, *self._by_prior(banned.take(rows), shape[1]))
         if network is None:
             return lists
-        for rows in _blocks(is_personal, len(index.head)) if index else ():
-            assert index
-            users = user_vectors(network, known.take(rows))
-            items, scores, is_deep_enough = index.search(users, self.items, self.personal, banned.take(rows), shape[1])
-            lists.put(rows, items, scores)
-            is_personal[rows[is_deep_enough]] = False
-        room = None
-        for rows in _blocks(is_personal, len(self.items)):
-            room, ban = affinity(user_vectors(network, known.take(rows)), self.items, room), banned.take(rows)
-            room[ban.owners(), ban.items] = -torch.inf
-            lists.put(rows, *top_k(room.add_(self.personal), shape[1]))
+
+        def settle(search: Search, waiting: Tensor, width: int) -> None:
+            for rows in _blocks(waiting, width):
+                items, scores, is_sure = search(user_vectors(network, known.take(rows)), banned.take(rows), shape[1])
+                lists.put(rows, items, scores)
+                is_personal[rows[is_sure]] = False
+
+        exact = ExactSearch(self.items, self.personal)
+        if index:
+            settle(partial(index.search, self.items, self.personal), is_personal, len(index.head))
+        elif is_personal.sum() > 2 * (size := block_size(len(self.items), device)):
+            settle(exact.among_all, is_personal & (is_personal.cumsum(0) <= size), len(self.items))
+            if head := exact.likely_head():
+                settle(partial(exact.among, head), is_personal, len(head))
+        settle(exact.among_all, is_personal, len(self.items))
         return lists
 
     def score(

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import planted
-from evenhand.training import index_tuning, retrieval, scoring, sweeping
+from evenhand.training import exact_search, index_tuning, scoring, sweeping
 from evenhand.training.item_terms import ItemTerms
 from evenhand.training.model import Model
 from evenhand.training.retrieval import Ranker
@@ -117,7 +117,7 @@ def test_many_users_are_scored_in_blocks_of_a_bounded_size(monkeypatch):
         sizes.append(scores.numel())
         return scores
 
-    monkeypatch.setattr(retrieval, "affinity", measured)
+    monkeypatch.setattr(exact_search, "affinity", measured)
     ranker = Ranker(model, ItemTerms.of(model, moment, Dial(None, None)), True)
 
     ranker.rank(pa.concat_tables([users] * 5)["items"], 5)
@@ -125,3 +125,24 @@ def test_many_users_are_scored_in_blocks_of_a_bounded_size(monkeypatch):
     assert len(sizes) > 4
     assert max(sizes) <= scoring.SCORES_PER_BLOCK["cpu"]
     assert 4 * 300_000 * scoring.block_size(300_000, planted.CPU) < 10**8  # bytes, however many users there are
+
+
+@pytest.mark.parametrize("recipe", ["clrec-queue", "multi-clrec"])
+def test_items_too_unpopular_for_a_list_go_unscored_and_no_list_changes(monkeypatch, recipe):
+    model, moment, users = clustered(recipe)
+    terms = ItemTerms.of(model, moment, Dial(0, None))
+    ranker = Ranker(model, ItemTerms(2 * terms.personal, terms.prior), True)
+    requests = pa.concat_arrays([users["items"].combine_chunks()] * 5)
+    among, proofs = exact_search.ExactSearch.among, []
+
+    def watched(*arguments):
+        found = among(*arguments)
+        proofs.extend(found[2].tolist())
+        return found
+
+    monkeypatch.setattr(exact_search.ExactSearch, "among", watched)
+
+    lists = ranker.rank(requests, 20).items
+
+    assert 0.5 < np.mean(proofs) < 1
+    assert lists.tolist() == 5 * ranker.rank(users["items"], 20).items.tolist()
