@@ -95,9 +95,12 @@ def _train_contender(job: Job, name: str, start: Start) -> Trained:
     before_holdout = start_of(holdout_from, run.config.timezone)
     if start.weights and start.day:
         log.info("%s: starting from the weights of %s", name, start.day)
-        model = _carried(load_model(run.home.path(start.weights), _device(run)), corpus, judged_moment(run))
+        earlier = load_model(run.home.path(start.weights), _device(run))
+        model = _carried(earlier, corpus, judged_moment(run))
         unseen = Selection(start_of(start.day + ONE_DAY, run.config.timezone), before_holdout)
         curve = pass_over(model, corpus, unseen, name, _checkpoints(job, "training"))
+        # The earlier weights still know the items that have left the window and come back in the holdout.
+        latest = model if curve else earlier
     else:
         model = _untrained(run, settings, corpus, judged_moment(run))
         examples = corpus.examples(model, Selection(until=before_holdout))
@@ -108,8 +111,9 @@ def _train_contender(job: Job, name: str, start: Start) -> Trained:
             save_model(model, job.folder / "served")
             return Trained(settings=model.settings, curves={"loss": curve})
         model, curve = _trained(job, model, corpus, examples)
+        latest = model
     save_model(model, job.folder / "judged")
-    caught_up = _catch_up(job, model, corpus, holdout_from)
+    caught_up = _catch_up(job, latest, corpus, holdout_from)
     return caught_up.model_copy(update={"is_judged": True, "curves": {"loss": curve} | caught_up.curves})
 
 
