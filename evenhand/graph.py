@@ -47,7 +47,7 @@ STEPS = {
         Step("pairs", ("sequences",), is_data=True, is_needed=lambda config: config.needs_pairs),
         Step("popularity", ("validate",), lambda config: config.max_clicks_per_user, is_data=True),
         Step("mutual-information", ("validate",), is_data=True),
-        Step("train", ("sequences", "pairs", "popularity", "mutual-information"), per_model=True),
+        Step("train", ("sequences", "pairs", "popularity", "mutual-information"), logic=2, per_model=True),
         Step(
             "evaluate",
             ("train",),

@@ -11,6 +11,7 @@ from evenhand.facts import Sequenced
 from evenhand.run import Run
 from evenhand.training.clipping import FLOORS, Exposure
 from evenhand.training.moment import Catalogue, Moment, moment_after
+from evenhand.training.turnover import QUICK, turnover
 from evenhand.training.vocabulary import NONE, positions
 
 
@@ -20,6 +21,14 @@ def judged_moment(run: Run) -> Moment:
 
 def served_moment(run: Run) -> Moment:
     return _moment(run, run.day)
+
+
+def day_to_end_on(run: Run) -> date | None:
+    """The last day before the holdout, if popularity moves so fast that a model should see that day last."""
+    is_earlier = pc.field("day") < run.facts("sequences", Sequenced).holdout_from
+    columns = ["day", "item_id", "clicks"]
+    daily = pq.read_table(run.folder("popularity") / "daily", columns=columns, partitioning=None, filters=is_earlier)
+    return pc.max(daily["day"]).as_py() if turnover(daily) >= QUICK else None
 
 
 def holdout_exposure(run: Run, moment: Moment) -> Exposure:

@@ -16,7 +16,7 @@ from evenhand.journal import Journal
 from evenhand.own_recipes import recipe_source
 from evenhand.run import Run
 from evenhand.steps import Job, Output
-from evenhand.steps.moments import judged_moment, served_moment
+from evenhand.steps.moments import day_to_end_on, judged_moment, served_moment
 from evenhand.steps.warm_start import as_incumbent, choose_start
 from evenhand.store import fingerprint, folder_digest
 from evenhand.training.auto import suited
@@ -111,6 +111,9 @@ def _train_contender(job: Job, name: str, start: Start) -> Trained:
             save_model(model, job.folder / "served")
             return Trained(settings=model.settings, curves={"loss": curve})
         model, curve = _trained(job, model, corpus, examples)
+        if model.network and not settings.has_own_prior and (last := day_to_end_on(run)):
+            model, more = _ended_on(job, model, corpus, last, before_holdout)
+            curve = curve + [(curve[-1][0] + step, loss) for step, loss in more]
         latest = model
     save_model(model, job.folder / "judged")
     caught_up = _catch_up(job, latest, corpus, holdout_from)
@@ -127,6 +130,12 @@ def _trained(job: Job, model: Model, corpus: Corpus, examples: Examples) -> tupl
     if workers > 1 and model.network is not None and len(examples):
         return train_together(model, corpus, examples.selection.until, workers, checkpoints)
     return model, train(model, corpus, examples, checkpoints=checkpoints)
+
+
+def _ended_on(job: Job, model: Model, corpus: Corpus, last: date, until: int) -> tuple[Model, Curve]:
+    """Pass over the last day again. The incumbent has ended on it, and would otherwise win for that alone."""
+    copy, recent = model.carried_to(model.vocabulary), Selection(start_of(last, job.run.config.timezone), until)
+    return copy, pass_over(copy, corpus, recent, f"{job.model}'s pass over {last}", _checkpoints(job, "last-day"))
 
 
 def _device(run: Run) -> torch.device:
