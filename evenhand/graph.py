@@ -56,6 +56,7 @@ STEPS = {
                 config.candidates,
                 config.gate.model_dump(exclude={"approval", "fixed"}),
             ),
+            logic=2,
         ),
         Step("register", ("evaluate",), lambda config: config.name),
         Step("candidates", ("register",)),

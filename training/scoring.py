@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from .errors import TrainingError
 from .histories import Histories
 from .recipes import Recipe
 
@@ -30,7 +31,14 @@ def item_vectors(network: Recipe) -> Tensor:
     """[M, d], and then rows of zeros up to an aligned width."""
     count = len(network.items.ids)
     blocks = torch.arange(count, device=network.items.ids.device).split(2**16)
-    return F.pad(torch.cat([network.item_vectors(block) for block in blocks]), (0, 0, 0, -count % ALIGNED))
+    vectors = torch.cat([network.item_vectors(block) for block in blocks])
+    if not vectors.sum().isfinite():  # one such score would empty every list
+        broken = int((~vectors.isfinite()).any(dim=1).sum())
+        raise TrainingError(
+            f"{network.settings.name} gives {broken:,} item(s) a vector that is not finite. "
+            "Does its recipe divide by the length of an untrained vector, which is zero?"
+        )
+    return F.pad(vectors, (0, 0, 0, -count % ALIGNED))
 
 
 @torch.no_grad()

@@ -68,6 +68,20 @@ def test_impressions_in_their_own_table_are_one_exposure_with_their_click_whiche
     assert pq.read_table(folder / "panel")["random"].to_pylist() == [[1]]
 
 
+def test_a_file_that_the_config_moves_to_the_other_table_and_back_counts_once_as_what_it_now_is(project):
+    project.write("logs/clicks.csv", [("a", "x", at(2))])
+    project.write("logs/more.csv", [("b", "y", at(2))])
+    project.write("logs/more-shown.csv", [("b", "z", at(2))])
+
+    def counts(impressions):
+        project.configure(impressions={"path": impressions}).run(2, "--data-only")
+        return {row["item_id"]: (int(row["clicks"]), int(row["impressions"])) for row in project.rows("popularity")}
+
+    assert counts("logs/more-*.csv") == {"x": (1, 1), "y": (1, 1), "z": (0, 1)}
+    assert counts("logs/more*.csv") == {"x": (1, 1), "y": (0, 1), "z": (0, 1)}
+    assert counts("logs/more-*.csv") == {"x": (1, 1), "y": (1, 1), "z": (0, 1)}
+
+
 def test_an_overlong_id_and_too_many_values_are_refused_with_their_limits(project):
     project.write("logs/a.csv", [("a", "x" * 2001, at(2))])
     assert "longer than 2,000 characters" in project.error(1, "ingest")

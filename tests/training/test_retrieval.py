@@ -9,6 +9,7 @@ import torch
 
 import planted
 from evenhand.training import scoring
+from evenhand.training.errors import TrainingError
 from evenhand.training.item_terms import ItemTerms
 from evenhand.training.model import Model
 from evenhand.training.moment import Catalogue, moment_after
@@ -37,6 +38,14 @@ def test_a_user_who_clicked_all_but_three_items_gets_those_three(tmp_path, devic
 
     assert sorted(planted.recommend(planted.retriever_of(model, k=50), planted.ITEMS[3:])[0]) == planted.ITEMS[:3]
     assert len(planted.recommend(planted.retriever_of(model, k=50, exclude_seen=False), planted.ITEMS[3:])[0]) == 50
+
+
+def test_an_item_vector_that_is_not_finite_is_an_error_and_no_empty_list(device):
+    model = Model.untrained(planted.settings_of("auto"), planted.vocabulary_of(), device)
+    model.network.items.ids.data[3] = torch.nan
+
+    with pytest.raises(TrainingError, match=r"auto gives 1 item\(s\) a vector that is not finite"):
+        planted.recommend(planted.retriever_of(model), planted.ITEMS[:2])
 
 
 def test_popular_lists_eligible_items_by_clicks_then_id(device):
