@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .vocabulary import NONE, positions
+
 QUICK = 0.2
 CHANCE = 3  # standard deviations of a count
 
@@ -15,6 +17,7 @@ def turnover(daily: pa.Table) -> float:
     clicks, total = last["clicks"].to_numpy(), pc.sum(earlier["clicks"]).as_py()
     if not total or not clicks.any():
         return 0.0
-    places = pc.index_in(earlier["item_id"], value_set=last["item_id"]).fill_null(len(last)).to_numpy()
-    expected = np.bincount(places, earlier["clicks"].to_numpy(), len(last) + 1)[:-1] * clicks.sum() / total
+    places = positions(earlier["item_id"], last["item_id"])
+    known = places != NONE
+    expected = np.bincount(places[known], earlier["clicks"].to_numpy()[known], len(last)) * clicks.sum() / total
     return float((clicks - expected - CHANCE * np.sqrt(expected + 1)).clip(min=0).sum() / clicks.sum())
