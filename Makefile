@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-services lint airflow install
+.PHONY: demo test test-fast test-services lint airflow install
 
 demo: .venv/.installed
 	$(BIN)/evenhand demo
@@ -10,8 +10,11 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
+test-fast: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m fast
+
 test-services: .venv/.installed-dev .services/.programs .services/.kubeflow
-	PATH="$(CURDIR)/.services/programs/bin:$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadgroup tests/services tests/operations
+	PATH="$(CURDIR)/.services/programs/bin:$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadgroup tests/services
 
 airflow: .venv/.installed-dev
 	$(BIN)/python -m evenhand.dags.local .airflow

@@ -22,10 +22,10 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from tabulate import tabulate
 
-from evenhand.config import load_config
-from evenhand.exports import export
-from evenhand.run import Run
-from evenhand.runner import run_day
+from evenhand.config.loading import load_config
+from evenhand.pipeline.run import Run
+from evenhand.pipeline.runner import run_day
+from evenhand.reports.exports import export
 
 RECIPES = ("auto", "clrec-queue", "sampled-softmax", "popular")
 FIRST_DAY, WARM_UP, DAYS = date(2026, 3, 1), 7, 14

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from evenhand.config import Config, load_config
-from evenhand.splitting import write_split
+from evenhand.benchmark.splitting import write_split
+from evenhand.config.loading import load_config
+from evenhand.config.settings import Config
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SIMULATOR = Path(__file__).parents[2] / "shared" / "world.py"
@@ -26,8 +27,8 @@ def prepare(name: str, folder: Path) -> None:
         if name != "beauty":
             config, test = _cut(config, Path(scratch), by_user=name == "movielens")
         # The whole catalogue is ranked where the comparison is about items that training never saw.
-        pool = config.resolve(config.items.path) if config.items and name in ("kuairand", "world") else None
-        write_split(config, folder, test, pool, ["pairs"] if config.events.outcome else [])
+        pool = config.log.resolve(config.items.path) if config.items and name in ("kuairand", "world") else None
+        write_split(config, folder, test, pool, [config.entry_or_recipe("ranknet")] if config.events.outcome else [])
 
 
 def simulate(folder: Path, regime: str, seed: int, log: str, exploration: float = 0.02) -> Path:
@@ -48,7 +49,7 @@ def simulate(folder: Path, regime: str, seed: int, log: str, exploration: float 
 
 def _cut(config: Config, scratch: Path, by_user: bool) -> tuple[Config, Path]:
     events = config.events
-    rows = pd.read_csv(config.resolve(events.path), dtype={events.user[0]: str, events.item: str})
+    rows = pd.read_csv(config.log.resolve(events.path), dtype={events.user[0]: str, events.item: str})
     times = rows[events.time]
     if by_user:
         is_test = times.groupby(rows[events.user[0]]).rank(method="max", pct=True) > 0.8

@@ -21,17 +21,17 @@ import pyarrow.parquet as pq
 import torch
 from torch.overrides import TorchFunctionMode
 
-from evenhand.training.auto import suited
-from evenhand.training.corpus import Corpus
+from evenhand.training.data.examples import Examples
+from evenhand.training.data.shards import Selection
+from evenhand.training.data.training_stats import TrainingStats
+from evenhand.training.data.vocabulary import Vocabulary
 from evenhand.training.devices import has_bfloat16, named_device
-from evenhand.training.examples import Examples
-from evenhand.training.model import Model
-from evenhand.training.outlook import Outlook
-from evenhand.training.presets import POPULAR, PRESETS
-from evenhand.training.settings import RecipeSettings
-from evenhand.training.shards import Selection
-from evenhand.training.stepper import Stepper
-from evenhand.training.vocabulary import Vocabulary
+from evenhand.training.fit.corpus import Corpus
+from evenhand.training.fit.stepper import Stepper
+from evenhand.training.recipes.model import Model
+from evenhand.training.settings.auto import DataProfile, resolve_auto
+from evenhand.training.settings.presets import POPULAR, PRESETS
+from evenhand.training.settings.recipe import RecipeSettings
 
 USERS, ITEMS, CLICKS, SHOWN, TASTES = 10_000, 10_000, 16, 8, 50
 TOLERANCE = 2e-3
@@ -84,7 +84,7 @@ def ready(settings: RecipeSettings, corpus: Corpus, items: Vocabulary, device: t
     examples = corpus.examples(model, Selection())
     assert model.network is not None
     torch.manual_seed(0)
-    model.network.prepare(Outlook(examples.counts, examples.clicks, 1000))
+    model.network.prepare(TrainingStats(examples.counts, examples.clicks, 1000))
     return model.network.train(), examples
 
 
@@ -127,9 +127,11 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=200, help="timed on the device; a twentieth of them on the CPU")
     args = parser.parse_args()
     device = named_device(args.device)
-    entries = {name: suited(RecipeSettings.model_validate(name), True, False) for name in args.recipes}
+    entries = {name: resolve_auto(RecipeSettings.model_validate(name), DataProfile(True)) for name in args.recipes}
     if "auto" in entries:
-        entries["auto, on impressions"] = suited(RecipeSettings.model_validate("auto"), True, True)
+        entries["auto, on impressions"] = resolve_auto(
+            RecipeSettings.model_validate("auto"), DataProfile(True, True, "impressions")
+        )
     name = torch.cuda.get_device_name() if device.type == "cuda" else "the CPU"
     print(
         f"{name}, bfloat16 {has_bfloat16(device)}, torch {torch.__version__}, {torch.get_num_threads()} CPU thread(s)"

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from tabulate import tabulate
 from trials import Job, Outcome, outcomes
 
+from evenhand.benchmark.split import Split
 from evenhand.training.devices import default_device
-from evenhand.training.ratios import Ratio, jackknife_interval, paired_interval
-from evenhand.training.split import Split
+from evenhand.training.evaluation.intervals import Ratio, jackknife_interval, paired_interval
 
 # Entries of `models` that are not simply a recipe's name.
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -83,8 +83,8 @@ def cells(ours: list[Outcome], theirs: list[Outcome], measure: str) -> list[str]
         first, second, form = distinct(a), distinct(b), ",.0f"
     else:
         counted = a[0, 1] > 0
-        one, other = Ratio(*a.mean(axis=0)[:, counted]), Ratio(*b.mean(axis=0)[:, counted])
-        first, second, (low, high), form = one.value, other.value, paired_interval(one, other), ".4f"
+        method, baseline = Ratio(*a.mean(axis=0)[:, counted]), Ratio(*b.mean(axis=0)[:, counted])
+        first, second, (low, high), form = method.value, baseline.value, paired_interval(method, baseline), ".4f"
     gap, interval = f"{first - second:+{form}}", f"{low:+{form}} to {high:+{form}}"
     return [f"{first:{form}}", f"{second:{form}}", f"**{gap}**" if low * high > 0 else gap, interval]
 
@@ -100,24 +100,28 @@ def main() -> None:
     parser.add_argument("--device", default=default_device().type, help="speed is always measured on one CPU thread")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     args = parser.parse_args()
-    for data in dict.fromkeys(one.data for one in COMPARISONS):
+    for data in dict.fromkeys(comparison.data for comparison in COMPARISONS):
         if not Split(args.work / data).is_complete:
             from data_sets import prepare
 
             prepare(data, args.work / data)
 
-    def jobs(one: Comparison, name: str, measure: str) -> list[Job]:
+    def jobs(comparison: Comparison, name: str, measure: str) -> list[Job]:
         entry, device = json.dumps(VARIANTS.get(name, {"recipe": name})), "cpu" if measure == SPEED else args.device
-        return [Job(args.work / one.data, entry, seed, device) for seed in range(args.seeds)]
+        return [Job(args.work / comparison.data, entry, seed, device) for seed in range(args.seeds)]
 
-    lines = [(one, measure) for one in COMPARISONS for measure in one.measures]
+    lines = [(comparison, measure) for comparison in COMPARISONS for measure in comparison.measures]
     sides = {line: [jobs(line[0], name, line[1]) for name in (line[0].method, line[0].baseline)] for line in lines}
     # The two whose speed is compared run first, side by side.
     order = sorted(lines, key=lambda line: line[1] != SPEED)
     done = outcomes((job for line in order for side in sides[line] for job in side), args.processes)
     rows = []
-    for (one, measure), (ours, theirs) in sides.items():
-        names = [one.method, one.baseline, one.data] if measure == one.measures[0] else ["", "", ""]
+    for (comparison, measure), (ours, theirs) in sides.items():
+        names = (
+            [comparison.method, comparison.baseline, comparison.data]
+            if measure == comparison.measures[0]
+            else ["", "", ""]
+        )
         rows.append([*names, measure, *cells([done[job] for job in ours], [done[job] for job in theirs], measure)])
     header = ["Method", "Baseline", "Data", "Measure", "Method's", "Baseline's", "Difference", "Interval"]
     print(tabulate(rows, header, "github", disable_numparse=True))

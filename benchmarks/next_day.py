@@ -17,8 +17,9 @@ import pandas as pd
 from measuring import WHOLE, measured_run
 from tabulate import tabulate
 
+from evenhand.training.settings.evidence import WEIGHT_FLOORS
+
 TRENDING_HOURS = 3
-LEAST_ITEM_CLICKS = 3
 
 
 def exported(config: Path, what: str, day: date | None = None) -> pd.DataFrame:
@@ -38,7 +39,7 @@ def trending(today: pd.DataFrame, seen: pd.DataFrame, users: pd.Series, k: int) 
     rows = []
     for user in users:
         own = clicked.get(user, set())
-        rows += [(user, item) for item in [one for one in order[: k + len(own)] if one not in own][:k]]
+        rows += [(user, item) for item in [popular for popular in order[: k + len(own)] if popular not in own][:k]]
     return pd.DataFrame(rows, columns=["user_id", "item_id"])
 
 
@@ -58,7 +59,7 @@ def main() -> None:
     last = args.days[-1]
     published = exported(args.config, "candidates")
     today, clicks = (exported(args.config, "events", last + timedelta(n)).query("positive") for n in (0, 1))
-    clicks["weight"] = 1 / clicks.groupby("item_id")["time"].transform("size").clip(lower=LEAST_ITEM_CLICKS)
+    clicks["weight"] = 1 / clicks.groupby("item_id")["time"].transform("size").clip(lower=WEIGHT_FLOORS["clicks"])
     events = clicks[clicks["user_id"].isin(published["user_id"].unique())].drop_duplicates(["user_id", "item_id"])
     users = events["user_id"].drop_duplicates()
     baseline = trending(today, exported(args.config, "sequences", last), users, published["rank"].max())

@@ -19,13 +19,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from tabulate import tabulate
 
-from evenhand.config import load_config
-from evenhand.home import parquet_files
-from evenhand.registry import open_registry
-from evenhand.training.index_tuning import recall
-from evenhand.training.item_terms import ItemTerms
-from evenhand.training.retriever import Retriever
-from evenhand.versions import find_version, load_retriever
+from evenhand.config.loading import load_config
+from evenhand.reports.lookup import chosen_version
+from evenhand.storage.layout import parquet_files
+from evenhand.training.retrieval.index_tuning import recall
+from evenhand.training.retrieval.item_bias import ItemBias
+from evenhand.training.retrieval.queries import Queries
+from evenhand.training.retrieval.retriever import Retriever
 
 USERS, REQUESTS = 4000, 300
 
@@ -36,19 +36,28 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def compared(retriever: Retriever, users: pa.Table) -> list[float]:
-    rank = partial(retriever.ranker.rank, users["items"], retriever.k, users["user_id"])
+    queries = Queries.of(retriever.model, users["items"], users["user_id"], retriever.exclude_seen)
+    rank = partial(retriever.searcher.lists, queries, retriever.k)
     (exact, slow), (found, quick) = timed(rank), timed(partial(rank, index=retriever.index))
-    same_ids = np.mean([np.isin(one, other).mean() for one, other in zip(exact.items, found.items, strict=True)])
+    same_ids = np.mean([np.isin(right, other).mean() for right, other in zip(exact.items, found.items, strict=True)])
     times = [1000 * seconds / len(users) for seconds in (slow, quick)]
-    return [len(retriever.ranker.model.vocabulary), *times, slow / quick, recall(found.scores, exact.scores), same_ids]
+    return [
+        len(retriever.model.vocabulary),
+        *times,
+        slow / quick,
+        recall(found.scores, exact.scores),
+        same_ids,
+    ]
 
 
 def part_of(retriever: Retriever, count: int) -> Retriever:
-    ranker, vocabulary = retriever.ranker, retriever.ranker.model.vocabulary
+    (whole,), vocabulary = retriever.searcher.biases, retriever.model.vocabulary
     kept = np.sort(np.random.default_rng(0).permutation(len(vocabulary))[:count])
-    smaller = replace(vocabulary, ids=vocabulary.ids.take(kept), tokens=tuple(one[kept] for one in vocabulary.tokens))
-    terms = ItemTerms(ranker.terms.personal[kept], ranker.terms.prior[kept])
-    return Retriever(ranker.model.carried_to(smaller), terms, retriever.k, ranker.exclude_seen)
+    smaller = replace(
+        vocabulary, ids=vocabulary.ids.take(kept), tokens=tuple(tokens[kept] for tokens in vocabulary.tokens)
+    )
+    bias = ItemBias(whole.personal[kept], whole.prior[kept])
+    return Retriever(retriever.model.carried_to(smaller), bias, retriever.k, retriever.exclude_seen)
 
 
 def main() -> None:
@@ -57,10 +66,10 @@ def main() -> None:
     parser.add_argument("--items", type=int, nargs="*", default=[])
     args = parser.parse_args()
     config = load_config(args.config)
-    number, version = find_version(config, None, None)
-    shard = pq.read_table(parquet_files(config.storage.path(version.sequences))[0]).sort_by([("draw", "descending")])
+    with chosen_version(config, None, None) as chosen:
+        champion, served, rows = chosen.load(with_blocklist=False), chosen.registry.as_served(chosen.number), []
+    shard = pq.read_table(parquet_files(chosen.sequences)[0]).sort_by([("draw", "descending")])
     users, others = shard[:USERS], shard[USERS : USERS + 2000]  # an index is tuned on the lowest draws
-    champion, rows = load_retriever(config, number, with_blocklist=False), []
     for part in (part_of(champion, count) for count in args.items):
         _, seconds = timed(partial(part.add_index, others))
         rows.append([*compared(part, users), seconds])
@@ -68,11 +77,11 @@ def main() -> None:
     header = ["Items", "Exact, ms a user", "Index", "Ratio", "Recall", "Recall by id", "Seconds to build and tune"]
     print(tabulate(rows, header, "github", floatfmt=".3g", intfmt=","))
 
-    with open_registry(config) as registry:
-        served = registry.load(number)
     requests = [pd.DataFrame({"history": [history]}) for history in users["items"][:REQUESTS].to_pylist()]
-    middle, slowest = 1000 * np.percentile([timed(partial(served.predict, one))[1] for one in requests], [50, 99])
-    items = len(champion.ranker.model.vocabulary)
+    middle, slowest = 1000 * np.percentile(
+        [timed(partial(served.predict, request))[1] for request in requests], [50, 99]
+    )
+    items = len(champion.model.vocabulary)
     print(f"\nOne history through MLflow, {items:,} items: median {middle:.1f} ms, 99th percentile {slowest:.1f} ms")
 
 

@@ -26,16 +26,16 @@ from data_sets import prepare
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
-from evenhand.training.corpus import Corpus
-from evenhand.training.histories import Histories
-from evenhand.training.metrics import accuracy
-from evenhand.training.model import Model
-from evenhand.training.settings import RecipeSettings
-from evenhand.training.shards import Selection
-from evenhand.training.split import Split
-from evenhand.training.targets import Targets
-from evenhand.training.trainer import train
-from evenhand.training.vocabulary import Vocabulary
+from evenhand.benchmark.split import Split
+from evenhand.training.data.histories import Histories
+from evenhand.training.data.shards import Selection
+from evenhand.training.data.vocabulary import Vocabulary
+from evenhand.training.evaluation.metrics import accuracy
+from evenhand.training.evaluation.targets import Targets
+from evenhand.training.fit.corpus import Corpus
+from evenhand.training.fit.trainer import train
+from evenhand.training.recipes.model import Model
+from evenhand.training.settings.recipe import RecipeSettings
 
 GOAL, K, MOST_PASSES, LENGTH = 0.045, 10, 60, 50
 PEER = "replay-rec[torch]==0.22.0"
@@ -50,7 +50,9 @@ class Race:
         if not split.is_complete:
             prepare("beauty", split.folder)
         users, catalogue = split.tested_users(), split.table("items")
-        self.vocabulary = Vocabulary.build(pc.list_flatten(users["history"]), catalogue, split.moment.vocabulary.fields)
+        self.vocabulary = Vocabulary.build(
+            pc.list_flatten(users["history"]), catalogue, split.item_stats.vocabulary.fields
+        )
         self.targets = Targets.of(users, self.vocabulary)
         self.histories = Histories.of(users["history"], self.vocabulary, CPU, None)
         np.savez(work / "sequences.npz", items=len(self.vocabulary), histories=self.histories.recent(LENGTH))

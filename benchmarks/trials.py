@@ -13,10 +13,11 @@ import torch
 from numpy.typing import NDArray
 
 import evenhand.training
-from evenhand.store import fingerprint, folder_digest, replacing
-from evenhand.training.settings import RecipeSettings
-from evenhand.training.split import Split
-from evenhand.training.trial import Rules, run_trial
+from evenhand.benchmark.split import Split
+from evenhand.benchmark.trial import Rules, run_trial
+from evenhand.storage.files import replacing
+from evenhand.storage.fingerprints import fingerprint, folder_digest
+from evenhand.training.settings.recipe import RecipeSettings
 
 RULES = Rules(k=10, exclude_seen=True, keep_logged=0.8)
 

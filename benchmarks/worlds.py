@@ -18,11 +18,12 @@ from pathlib import Path
 from data_sets import SIMULATOR, simulate
 from tabulate import tabulate
 
-from evenhand.config import Config, load_config
-from evenhand.exports import export
-from evenhand.facts import Evaluated
-from evenhand.run import Run
-from evenhand.runner import run_day
+from evenhand.config.loading import load_config
+from evenhand.config.settings import Config
+from evenhand.pipeline.results import Evaluation
+from evenhand.pipeline.run import Run
+from evenhand.pipeline.runner import run_day
+from evenhand.reports.exports import export
 
 LAST_DAY = date(2026, 3, 21)
 
@@ -49,10 +50,10 @@ def main() -> None:
         folder = args.work / f"{regime}-{seed}-{args.exploration}"
         run = Run(load_config(simulate(folder, regime, seed, log, args.exploration)), LAST_DAY)
         run_day(run)
-        evaluated = run.facts("evaluate", Evaluated)
+        evaluated = run.result(Evaluation)
         winner = [evaluated.evidence, evaluated.winner, evaluated.models[evaluated.winner].strength]
         rows.append(
-            [log, regime, seed, *winner, *(share_of_oracle(run.config, one) for one in (None, "sampled-softmax"))]
+            [log, regime, seed, *winner, *(share_of_oracle(run.config, model) for model in (None, "sampled-softmax"))]
         )
         print(*rows[-1], file=sys.stderr)
     header = ["Log", "Regime", "Seed", "Evidence", "Winner", "Strength", "Published", "Sampled softmax"]

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from pathlib import PurePath
 
 from evenhand.days import ONE_DAY, day_at
-from evenhand.graph import Task
+from evenhand.pipeline.graph import Task
 
 
 def step_arguments(config_file: PurePath, task: Task, day: date | str) -> list[str]:

@@ -7,10 +7,12 @@ from typing import Any
 
 from airflow.sdk import DAG, Asset, CronDataIntervalTimetable, Param, TriggerRule
 
-from evenhand.config import Config, load_config
+from evenhand.config.loading import load_config
+from evenhand.config.settings import Config
 from evenhand.dags.commands import slug
 from evenhand.dags.operators import Approval, Approve, Clean, LocalStep, Publish, Report, StepOperator, WaitForData
-from evenhand.graph import STEPS, Step, tasks_of
+from evenhand.pipeline.graph import STEPS, Step, tasks_of
+from evenhand.pipeline.results import Promotion, Result, RunReport
 
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 
@@ -50,22 +52,22 @@ def daily_dag(config_file: str | Path, python: str = sys.executable, **options: 
 
 def _wire(config: Config, common: dict[str, Any]) -> None:
     wait = WaitForData(task_id="wait", timeout=timedelta(hours=config.arrival.timeout_hours), **common)
-    steps: dict[str, Any] = {}
+    steps: dict[type[Result], Any] = {}
     for step in (step for step in STEPS.values() if step.is_needed(config)):
-        steps[step.name] = _operator(config, step, common)
-        steps[step.name].set_upstream([steps[name] for name in step.needs if name in steps] or wait)
+        steps[step.result] = _operator(config, step, common)
+        steps[step.result].set_upstream([steps[need] for need in step.needs if need in steps] or wait)
     publish = Publish(task_id="publish", outlets=[candidates_asset(config.name)], **common)
     if config.gate.approval:
-        steps["report"] >> Approval(task_id="approval", **common) >> Approve(task_id="approve", **common) >> publish
+        steps[RunReport] >> Approval(task_id="approval", **common) >> Approve(task_id="approve", **common) >> publish
         publish.trigger_rule = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS  # nothing may have needed approval
-    steps["promote"] >> publish
-    steps["report"] >> Clean(task_id="clean", **common)
+    steps[Promotion] >> publish
+    steps[RunReport] >> Clean(task_id="clean", **common)
 
 
 def _operator(config: Config, step: Step, common: dict[str, Any]) -> Any:
     """The providers for Spark and Kubernetes are imported only where the config uses them."""
     execution = config.execution
-    kind: type[StepOperator] = Report if step.name == "report" else LocalStep
+    kind: type[StepOperator] = Report if step.result is RunReport else LocalStep
     arguments: dict[str, Any] = {"task_id": step.name, "step": step.name, **common}
     if step.is_data and (execution.spark.master or execution.spark.connection):
         from evenhand.dags.spark_operator import SparkStep

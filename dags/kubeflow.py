@@ -8,11 +8,11 @@ from typing import Any
 
 from kfp import compiler, dsl, kubernetes
 
-from evenhand.config import Config
+from evenhand.config.execution import DEVICE_VARIABLE
+from evenhand.config.settings import Config
 from evenhand.dags.commands import slug, step_arguments
 from evenhand.dags.pods import GPU, PROGRAM, cluster_of, config_in_pod, gpus, literal, mount_path
-from evenhand.execution import DEVICE_VARIABLE
-from evenhand.graph import Task, all_tasks
+from evenhand.pipeline.graph import Task, all_tasks
 
 OTHER_CHARACTERS = r"[^a-z0-9-]+"
 
@@ -33,7 +33,7 @@ def compile_pipeline(config: Config, out: Path) -> None:
 
 def _component(config: Config, task: Task) -> Any:
     def step(date: str) -> dsl.ContainerSpec:
-        arguments = [one for one in step_arguments(config_in_pod(config), task, "") if one != "--date="]
+        arguments = [argument for argument in step_arguments(config_in_pod(config), task, "") if argument != "--date="]
         return dsl.ContainerSpec(cluster_of(config).image, PROGRAM, [*map(literal, arguments), "--date", date])
 
     step.__name__ = slug(str(task).replace(".", "-", 1), OTHER_CHARACTERS, "-")

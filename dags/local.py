@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from evenhand.days import ONE_DAY
-from evenhand.demo import prepare_demo
+from evenhand.demo.command import prepare_demo
 
 DAG_FILE = """from evenhand.dags.daily import daily_dag  # an Airflow DAG
 

@@ -11,17 +11,18 @@ from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import BaseOperator, BaseOperatorLink, BaseSensorOperator, Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from evenhand.arrival import awaited
-from evenhand.config import Config, load_config
+from evenhand.config.loading import load_config
+from evenhand.config.settings import Config
 from evenhand.dags.commands import day_to_process, step_arguments
 from evenhand.errors import UsageError
-from evenhand.facts import Promoted, Reported
-from evenhand.graph import STEPS, Task
-from evenhand.journal import Journal
-from evenhand.registry_location import browser_url
-from evenhand.run import Failure, Run
-from evenhand.runner import skip
-from evenhand.summary import summarise
+from evenhand.ingest.arrival import awaited
+from evenhand.pipeline.graph import BY_NAME, Task
+from evenhand.pipeline.results import Promotion, Registration, RunReport
+from evenhand.pipeline.run import Failure, Run
+from evenhand.pipeline.runner import skip
+from evenhand.registry.journal import Journal
+from evenhand.registry.location import browser_url
+from evenhand.reports.summary import summarise
 
 SECONDS_BETWEEN_LOOKS = 120
 TIME_TO_APPROVE = timedelta(hours=18)  # the next day's run waits for this one
@@ -74,7 +75,7 @@ class StepOperator(DayOperator):
         self.step, self.model = step, model
 
     def execute(self, context: Context) -> None:
-        run, task = self.run_of(context), Task(STEPS[self.step], self.model)
+        run, task = self.run_of(context), Task(BY_NAME[self.step], self.model)
         record = run.home.failure(run.day, str(task))
         record.unlink(missing_ok=True)  # an earlier attempt's
         try:
@@ -118,7 +119,7 @@ class Report(LocalStep):
 
 
 def _run_url(run: Run) -> str:
-    return f"{browser_url(run.config)}/{run.facts('report', Reported).page}"
+    return f"{browser_url(run.config.execution.mlflow_url)}/{run.result(RunReport).page}"
 
 
 class WaitForData(DayOperator, BaseSensorOperator):
@@ -131,7 +132,7 @@ class WaitForData(DayOperator, BaseSensorOperator):
         run = self.run_of(context)
         if reason := skip(run):
             raise AirflowSkipException(reason)
-        if lack := awaited(run.config, run.day, datetime.now(UTC)):
+        if lack := awaited(run.config.arrival, run.config.log, run.home, run.day, datetime.now(UTC)):
             self.log.info("Waiting for %s: %s", run.day, lack)
         return lack is None
 
@@ -145,7 +146,7 @@ class Approval(DayOperator, ApprovalOperator):
 
     def execute(self, context: Context) -> Any:
         run = self.run_of(context)
-        promoted = run.facts("promote", Promoted)
+        promoted = run.result(Promotion)
         if promoted.hold != "approval":
             raise AirflowSkipException(promoted.note)
         self.subject = f"Promote version {promoted.version}, from {run.day}?"
@@ -166,8 +167,8 @@ class Publish(DayOperator):
     def execute(self, context: Context) -> None:
         run = self.run_of(context)
         moves = Journal.of(run.home).moves
-        if not moves or moves[-1].origin != run.version()[1].origin:
-            raise AirflowSkipException(run.facts("promote", Promoted).note)
+        if not moves or moves[-1].origin != run.result(Registration).version_of()[1].origin:
+            raise AirflowSkipException(run.result(Promotion).note)
         context["outlet_events"][self.outlets[0]].extra = {"version": moves[-1].number, "date": str(run.day)}
 
 

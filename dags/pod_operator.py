@@ -9,7 +9,7 @@ from airflow.sdk import Context
 from evenhand.dags.commands import step_arguments
 from evenhand.dags.operators import StepOperator
 from evenhand.dags.pods import cluster_of, config_in_pod, pod
-from evenhand.graph import Task
+from evenhand.pipeline.graph import Task
 
 SECONDS_TO_START = 1800  # a GPU node may have to be created, and the image is large
 

@@ -4,9 +4,9 @@ import os
 from pathlib import PurePosixPath
 from typing import Any
 
-from evenhand.config import Config
+from evenhand.config.execution import DEVICE_VARIABLE, Kubernetes
+from evenhand.config.settings import Config
 from evenhand.errors import UsageError
-from evenhand.execution import DEVICE_VARIABLE, Kubernetes
 
 GPU = "nvidia.com/gpu"
 PROGRAM = ["python", "-m", "evenhand"]

@@ -13,7 +13,7 @@ from airflow.sdk import Context
 import evenhand
 from evenhand.dags.commands import step_arguments
 from evenhand.dags.operators import StepOperator
-from evenhand.graph import Task
+from evenhand.pipeline.graph import Task
 
 OWN_CONNECTION = "evenhand_spark"
 # What spark-submit runs. Its folder goes first on Python's path, so it must not be the package's own.

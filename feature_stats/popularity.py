@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-MICROSECONDS_PER_HOUR = 3_600_000_000
+from evenhand.days import MICROSECONDS_PER_HOUR
+from evenhand.spark_jobs.reading.events import impression_count
 
 
 def daily_popularity(events: DataFrame, half_lives: Sequence[float], timezone: str) -> DataFrame:
     """One row per item and day: clicks, impressions, and `decayed`, its clicks' worth as the day ends.
 
     `decayed` has an entry for each half-life, in hours. The prior at the end of any day follows from
-    these rows, so one table serves the holdout and the served model alike. A click that `follows` an impression of its
-    own is no second impression.
+    these rows, so one table serves the holdout and the served model alike.
     """
     day_end = F.unix_micros(F.to_utc_timestamp(F.date_add("day", 1).cast("timestamp"), timezone))
     age = (day_end - F.col("time")) / MICROSECONDS_PER_HOUR
@@ -21,7 +21,7 @@ def daily_popularity(events: DataFrame, half_lives: Sequence[float], timezone: s
     worths = [F.when(F.col("positive"), 0.5 ** (age / hours)).otherwise(0).cast("decimal(8,7)") for hours in half_lives]
     return events.groupBy("item_id", "day").agg(
         F.count_if("positive").alias("clicks"),
-        F.count_if(~F.col("follows").eqNullSafe(True)).alias("impressions"),
+        impression_count().alias("impressions"),
         F.array(*[F.sum(worth).cast("double") for worth in worths]).alias("decayed"),
     )
 

@@ -28,14 +28,14 @@ def check_day(
         "events": (day.events, 1, None),
         "window_clicks": (window_clicks, 1, None),
     }
-    usual = median(one.events for one in earlier) if earlier else 0
+    usual = median(volume.events for volume in earlier) if earlier else 0
     if earlier and usual >= settings.min_usual_events:
         bounds["volume_share"] = (day.events / usual, settings.min_volume_share, None)
-        if all(one.silent_hours <= settings.max_silent_hours for one in earlier):
+        if all(volume.silent_hours <= settings.max_silent_hours for volume in earlier):
             bounds["silent_hours"] = (day.silent_hours, None, settings.max_silent_hours)
         if day.clicks is not None:
-            shown = [one.events - (one.clicks or 0) for one in (day, *earlier)]
-            for kind, counts in ("clicks", [one.clicks or 0 for one in (day, *earlier)]), ("impressions", shown):
+            shown = [volume.events - (volume.clicks or 0) for volume in (day, *earlier)]
+            for kind, counts in ("clicks", [volume.clicks or 0 for volume in (day, *earlier)]), ("impressions", shown):
                 if median(counts[1:]):
                     bounds[f"{kind}_share"] = (counts[0] / median(counts[1:]), settings.min_volume_share, None)
 

@@ -24,7 +24,7 @@ def cause_of(error: Exception) -> str:
 
 
 @contextmanager
-def plainly() -> Iterator[None]:
+def spark_errors_explained() -> Iterator[None]:
     """Turn Spark's own exceptions, which hold pages of Java stack, into JavaErrors."""
     try:
         yield

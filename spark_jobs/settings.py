@@ -40,7 +40,7 @@ class Settings(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=Tru
 
 def _as_texts(value: Any) -> Any:
     values = value if isinstance(value, list | tuple) else [value]
-    return [one if one is None or isinstance(one, dict | list) else str(one) for one in values]
+    return [entry if entry is None or isinstance(entry, dict | list) else str(entry) for entry in values]
 
 
 Texts = Annotated[
@@ -203,7 +203,7 @@ class SparkSettings(Settings):
 
     @property
     def properties(self) -> dict[str, str]:
-        return {key: str(one).lower() if isinstance(one, bool) else one for key, one in self.settings.items()}
+        return {key: str(value).lower() if isinstance(value, bool) else value for key, value in self.settings.items()}
 
 
 @dataclass(frozen=True)

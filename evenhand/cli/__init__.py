@@ -1,4 +1,6 @@
-"""The command line. Each command imports what it needs, so that `--help` loads no engine."""
+"""The command line: arguments, and the printing of results. It may import anything, but a command imports its engines
+only when it runs, so that `--help` is quick.
+"""
 
 import argparse
 import logging
@@ -10,7 +12,7 @@ from importlib.metadata import version
 from evenhand.cli import operating, reading, running, starting
 from evenhand.cli.arguments import Commands
 from evenhand.errors import FAILED_RUN, WRONG_CALL
-from evenhand.spark_jobs.errors import plainly
+from evenhand.spark_jobs.errors import spark_errors_explained
 
 
 def parser() -> argparse.ArgumentParser:
@@ -32,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     progress.setLevel(logging.INFO)
     progress.addHandler(handler)
     try:
-        with plainly():
+        with spark_errors_explained():
             args.command(args)
     except (*WRONG_CALL, *FAILED_RUN) as error:
         print(f"error: {error}", file=sys.stderr)

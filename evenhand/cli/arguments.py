@@ -6,10 +6,11 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from evenhand.config import Config, load_config
+from evenhand.config.execution import DEVICE_VARIABLE
+from evenhand.config.loading import load_config
+from evenhand.config.settings import Config
 from evenhand.days import ONE_DAY, day_at
-from evenhand.execution import DEVICE_VARIABLE
-from evenhand.store import require_known_format
+from evenhand.storage.manifests import require_known_format
 
 Args = argparse.Namespace
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from evenhand.cli.arguments import Args, Commands, config_of, count, day
-from evenhand.config import Config
+from evenhand.config.settings import Config
 from evenhand.errors import UsageError
-from evenhand.run import Run
+from evenhand.pipeline.run import Run
 
 
 def declare(commands: Commands) -> None:
@@ -80,14 +80,14 @@ def _unblock(args: Args) -> None:
 
 
 def _items(config: Config, args: Args) -> list[str]:
-    from evenhand.id_lists import as_ids, read_ids
+    from evenhand.ingest.id_lists import as_ids, read_ids
 
     columns = [config.events.item, *([config.items.id] if config.items else []), "item_id"]
     return as_ids(args.ids) + (read_ids(args.items, columns) if args.items else [])
 
 
 def _forget(args: Args) -> None:
-    from evenhand.id_lists import read_ids
+    from evenhand.ingest.id_lists import read_ids
     from evenhand.operations.erasure import forget
 
     config = config_of(args)

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from tabulate import tabulate
 
 from evenhand.cli.arguments import Args, Commands, config_of, count, day
-from evenhand.registry_location import UI_PORT, browser_url, tracking_uri
+from evenhand.registry.location import UI_PORT, browser_url, tracking_uri
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +46,14 @@ def declare(commands: Commands) -> None:
 
 
 def _status(args: Args) -> None:
-    from evenhand.status import read_status, status_text
+    from evenhand.reports.status import read_status, status_text
 
     status = read_status(config_of(args))
     print(json.dumps(status, indent=2) if args.json else status_text(status))
 
 
 def _history(args: Args) -> None:
-    from evenhand.champions import read_journal
+    from evenhand.registry.champions import read_journal
 
     config = config_of(args)
     rows = [
@@ -66,7 +66,7 @@ def _history(args: Args) -> None:
             "by": move.by,
             "reason": move.reason,
         }
-        for move in read_journal(config).moves
+        for move in read_journal(config.name, config.storage).moves
     ]
     if args.json:
         print(json.dumps(rows, indent=2))
@@ -75,14 +75,14 @@ def _history(args: Args) -> None:
 
 
 def _export(args: Args) -> None:
-    from evenhand.exports import export
+    from evenhand.reports.exports import export
 
     rows = export(config_of(args), args.what, args.date, args.model, args.out)
     log.info("wrote %d rows to %s", rows, args.out)
 
 
 def _recommend(args: Args) -> None:
-    from evenhand.recommending import recommend
+    from evenhand.reports.recommend import recommend
 
     print(recommend(config_of(args), args.user, args.history, args.k, args.date, args.model))
 
@@ -91,7 +91,7 @@ def _ui(args: Args) -> None:
     config = config_of(args)
     uri = tracking_uri(config.storage)
     if uri.startswith("http"):
-        print(f"MLflow's UI is at {browser_url(config)}")
+        print(f"MLflow's UI is at {browser_url(config.execution.mlflow_url)}")
         return
     print(f"MLflow's UI is starting at http://127.0.0.1:{args.port}", flush=True)
     # In the environment, since other users can read a command line, and the URI may hold a password.

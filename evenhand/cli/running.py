@@ -9,12 +9,13 @@ from pathlib import Path
 from tabulate import tabulate
 
 from evenhand.cli.arguments import Args, Commands, config_of, count, day, day_in_zone
-from evenhand.config import load_config
+from evenhand.config.loading import load_config
 from evenhand.errors import RunError, UsageError
-from evenhand.graph import STEPS, tasks_of
-from evenhand.journal import Journal
-from evenhand.run import Run
-from evenhand.runner import run_day, run_step, skip
+from evenhand.pipeline.graph import BY_NAME, tasks_of
+from evenhand.pipeline.results import Ingestion, Promotion, RunReport
+from evenhand.pipeline.run import Run
+from evenhand.pipeline.runner import run_day, run_step, skip
+from evenhand.registry.journal import Journal
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ def declare(commands: Commands) -> None:
     backfill.add_argument("--dry-run", action="store_true", help="show what would be done")
 
     step = commands.add("step", _step, "run one step, for orchestrators")
-    step.add_argument("name", choices=STEPS)
+    step.add_argument("name", choices=BY_NAME)
     step.add_argument("--date", type=day_in_zone, required=True, help="a date, `yesterday` or `before:INSTANT`")
     step.add_argument("--model", help="train only this entry of `models`, or `incumbent`")
 
@@ -64,7 +65,7 @@ def declare(commands: Commands) -> None:
 
 
 def _demo(args: Args) -> None:
-    from evenhand.demo import prepare_demo
+    from evenhand.demo.command import prepare_demo
 
     for run in prepare_demo(args.dir):
         _run_and_show(run)
@@ -80,39 +81,45 @@ def _run(args: Args) -> None:
         print(reason)
     elif args.data_only:
         run_day(run, data_only=True)
-        days = run.pin.days.values()
-        print(f"The data for {run.day} is ready: {sum(one.events for one in days):,} events on {len(days)} day(s).")
+        days = run.result(Ingestion).days.values()
+        print(
+            f"The data for {run.day} is ready: {sum(partition.events for partition in days):,} events on {len(days)} day(s)."
+        )
     else:
         _run_and_show(run)
 
 
 def _run_and_show(run: Run) -> None:
-    from evenhand.summary import summarise
+    from evenhand.reports.summary import summarise
 
     run_day(run)
-    print(f"{run.config.name}, {run.day}\n\n{summarise(run)}\nReport: {run.folder('report') / 'report.html'}")
+    print(f"{run.config.name}, {run.day}\n\n{summarise(run)}\nReport: {run.result(RunReport).html}")
     if pinned := Journal.of(run.home).describe_pin():
         print(pinned)
 
 
 def _backfill(args: Args) -> None:
-    from evenhand.facts import Promoted
-    from evenhand.ledger import Ledger
+    from evenhand.ingest.ledger import Ledger
+    from evenhand.ingest.sources import unread_files
     from evenhand.operations.backfill import Backfill
-    from evenhand.sources import unread_files
 
     config = config_of(args)
     backfill = Backfill(config, args.first, args.last, args.data_only, args.retrain)
     if args.dry_run:
-        print(tabulate([(one.day, one.state, PLANNED[one.work]) for one in map(backfill.plan, backfill.days)], HEADER))
-        if unread := unread_files(config, Ledger.of(config.storage)):
+        print(
+            tabulate(
+                [(planned.day, planned.state, PLANNED[planned.work]) for planned in map(backfill.plan, backfill.days)],
+                HEADER,
+            )
+        )
+        if unread := unread_files(config.log, Ledger.of(config.storage)):
             print(f"{len(unread)} new file(s) would be read first, and may make more days stale.")
         return
     rows, failed = [], []
     for planned, error in backfill.carry_out():
         outcome = f"failed: {error}" if error else DONE[planned.work]
         if planned.work == "all" and not error:
-            outcome += f". {Run(config, planned.day).facts('promote', Promoted).note}"
+            outcome += f". {Run(config, planned.day).result(Promotion).note}"
         rows.append((str(planned.day), planned.state, outcome))
         failed += [str(planned.day)] if error else []
     print(tabulate(rows, HEADER))
@@ -123,7 +130,8 @@ def _backfill(args: Args) -> None:
 def _step(args: Args) -> None:
     config = config_of(args)
     run = Run(config, args.date(config.timezone))
-    tasks = tasks_of(STEPS[args.name], config)
+    step = BY_NAME[args.name]
+    tasks = tasks_of(step, config)
     if reason := skip(run) or (not tasks and f"{run.day}: no listed model needs `{args.name}`"):
         log.info("%s", reason)
         return
@@ -132,25 +140,25 @@ def _step(args: Args) -> None:
         models = ", ".join(task.model for task in tasks if task.model)
         raise UsageError(f"`{args.name}` takes " + (f"one of these as --model: {models}." if models else "no --model."))
     run_step(run, chosen)
-    if args.name == "promote":
-        print(run.result("promote").facts["note"])
+    if step.result is Promotion:
+        print(run.result(Promotion).note)
 
 
 def _ingest(args: Args) -> None:
-    from evenhand.intake import take_in
-    from evenhand.status import state_of
+    from evenhand.ingest.intake import ingest_files
+    from evenhand.reports.status import state_of
 
     config = config_of(args)
-    ledger = take_in(config, args.replace, args.covering)
+    ledger = ingest_files(config, args.replace, args.covering)
     print(ledger.describe_coverage())
-    if stale := [one for one in config.storage.run_days() if state_of(Run(config, one), ledger) == "stale"]:
+    if stale := [ran for ran in config.storage.run_days() if state_of(Run(config, ran), ledger) == "stale"]:
         print(f"{len(stale)} run(s) are stale: `evenhand backfill --from {stale[0]} --to {stale[-1]}` rebuilds them.")
 
 
 def _benchmark(args: Args) -> None:
     config = load_config(args.config, needs_times=args.test is None)
     config.entry_or_recipe(args.model)  # a refusal should not wait for the engines to load
-    from evenhand.benchmark import benchmark
+    from evenhand.benchmark.command import benchmark
 
     result = benchmark(config, args.model, args.k, args.test, args.pool, args.out)
     rows = [(name, f"{value:.4f}" if isinstance(value, float) else value) for name, value in result.items()]

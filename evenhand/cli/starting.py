@@ -24,13 +24,13 @@ def declare(commands: Commands) -> None:
 def _init(args: Args) -> None:
     if args.config.exists() and not args.force:
         raise UsageError(f"{args.config} exists. Name another file with -c, or overwrite it with --force.")
-    from evenhand.starting import initialise
+    from evenhand.init.command import initialise
 
     named = {key: value for key in ("user", "item", "time", "time_format") if (value := getattr(args, key))}
     print(initialise(args.config, args.logs, args.items, named, args.timezone))
 
 
 def _schema(args: Args) -> None:
-    from evenhand.config_schema import config_schema
+    from evenhand.config.schema import config_schema
 
     print(json.dumps(config_schema(), indent=1))

@@ -1,1 +1,3 @@
-"""What keeps a pipeline going, beside the day's run. One module for each kind of chore."""
+"""What keeps a pipeline going beside the day's run: backfills, a person's overrides, forgetting users and retention.
+It may import `steps`, `reports`, `pipeline` and all below them.
+"""

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
-from evenhand.config import Config
+from evenhand.config.settings import Config
 from evenhand.errors import FAILED_RUN, UsageError
-from evenhand.ledger import Ledger
-from evenhand.run import Run
-from evenhand.runner import is_up_to_date, run_day
-from evenhand.status import state_of
+from evenhand.ingest.ledger import Ledger
+from evenhand.pipeline.results import RunReport
+from evenhand.pipeline.run import Run
+from evenhand.pipeline.runner import is_up_to_date, run_day
+from evenhand.reports.status import state_of
 
 log = logging.getLogger(__name__)
 
@@ -47,17 +48,17 @@ class Backfill:
         if state == "expired" and not self.retrain:
             return Planned(day, state, "nothing")
         # Training is what a backfill costs, so a day that has had it gets it again only on request.
-        trains = not self.data_only and (self.retrain or state == "failed" or not run.stored("report"))
+        trains = not self.data_only and (self.retrain or state == "failed" or not run.find(RunReport))
         if state not in ("stale", "failed") and is_up_to_date(run, data_only=not trains):
             return Planned(day, state, "nothing")
         return Planned(day, state, "all" if trains else "data")
 
     def carry_out(self) -> Iterator[tuple[Planned, str | None]]:
         """Each day with its error, if any. A failed day does not stop the next, but a wrong config does."""
-        from evenhand.intake import take_in
+        from evenhand.ingest.intake import ingest_files
 
         days = self.days
-        take_in(self.config)
+        ingest_files(self.config)
         for place, day in enumerate(days, start=1):
             planned, error = self.plan(day), None  # only now, as the daily run may have been here meanwhile
             if planned.work != "nothing":

@@ -12,19 +12,20 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from safetensors.numpy import load, save
 
-from evenhand.champions import read_journal
-from evenhand.config import Config
-from evenhand.forgotten import ForgottenUsers
-from evenhand.home import parquet_files
-from evenhand.intake import recount
-from evenhand.ledger import Ledger
-from evenhand.locks import alone
-from evenhand.operations.sweep import Garbage
-from evenhand.registry import open_registry
-from evenhand.registry_location import registry_exists
-from evenhand.run import Run
-from evenhand.spark_jobs.forgetting import UserFilter
-from evenhand.store import home_id, replacing
+from evenhand.config.settings import Config
+from evenhand.ingest.forgotten import ForgottenUsers
+from evenhand.ingest.intake import recount
+from evenhand.ingest.ledger import Ledger
+from evenhand.operations.garbage import Garbage
+from evenhand.pipeline.run import Run
+from evenhand.registry.champions import read_journal
+from evenhand.registry.client import open_registry
+from evenhand.registry.location import registry_exists
+from evenhand.spark_jobs.reading.forgetting import UserFilter
+from evenhand.storage.files import replacing
+from evenhand.storage.layout import Home, parquet_files
+from evenhand.storage.locks import exclusive_lock
+from evenhand.storage.manifests import home_id
 from evenhand.training.served_files import RETRIEVER_IN_MODEL, USER_VECTORS, USERS, WEIGHTS
 
 log = logging.getLogger(__name__)
@@ -35,11 +36,11 @@ WITHHELD = "[the text named a forgotten user]"
 def forget(config: Config, users: Collection[str]) -> str:
     home = config.storage
     home_id(home)
-    with alone(home):
-        read_journal(config)  # refuses the wrong registry, before anything is changed
+    with exclusive_lock(home):
+        read_journal(config.name, config.storage)  # refuses the wrong registry, before anything is changed
         forgotten = ForgottenUsers.of(home).with_users(users)
         forgotten.write(home.forgotten)
-        wanted = forgotten.filter(config)
+        wanted = forgotten.filter(config.log)
         assert wanted
         Garbage.of(config).remove()  # it may hold half-written files, which cannot be read
         for folder in home.all_checkpoints():
@@ -48,7 +49,7 @@ def forget(config: Config, users: Collection[str]) -> str:
         files = [file for folder in home.folders() for file in folder.rglob("*.parquet")]
         log.info("looking through %d files", len(files))
         changed = sum(_from_file(file, wanted) for file in files)
-        _from_registry(config, wanted)
+        _from_registry(config.name, home, wanted)
         recount(config)
         forgotten.model_copy(update={"is_erased": True}).write(home.forgotten)
     stale = " The runs that used those days now show as stale." * bool(days)
@@ -62,7 +63,11 @@ def _from_manifests(config: Config, users: UserFilter) -> int:
     """Returns the number of days that are about to lose events."""
     home = config.storage
     ledger = Ledger.of(home)
-    touched = {day for day, one in ledger.days.items() if any(map(users.changes, parquet_files(home.path(one.folder))))}
+    touched = {
+        day
+        for day, partition in ledger.days.items()
+        if any(map(users.changes, parquet_files(home.path(partition.folder))))
+    }
     ledger.recount = sorted({*ledger.recount, *touched})
     for delivery in ledger.deliveries.values():
         for group in delivery.derivation.unreadable if delivery.derivation else []:
@@ -98,13 +103,13 @@ def _from_model(folder: Path, users: UserFilter) -> None:
         pq.write_table(pa.table({"user_id": pc.if_else(is_gone, uuid4().hex, ids)}), draft)
 
 
-def _from_registry(config: Config, users: UserFilter) -> None:
-    if not registry_exists(config):
+def _from_registry(model: str, home: Home, users: UserFilter) -> None:
+    if not registry_exists(home):
         return
     path = f"model/{RETRIEVER_IN_MODEL}"
-    with open_registry(config) as registry:
+    with open_registry(model, home) as registry:
         for artifacts in registry.artifacts_where("params.`encoder.kind` = 'user-id'"):
-            if not {USERS, WEIGHTS} <= {Path(one.path).name for one in artifacts.list_artifacts(path)}:
+            if not {USERS, WEIGHTS} <= {Path(artifact.path).name for artifact in artifacts.list_artifacts(path)}:
                 artifacts.delete_artifacts("model")  # what an interrupted registration left, if anything
                 continue
             with TemporaryDirectory() as scratch:

@@ -4,17 +4,17 @@ from datetime import date
 
 from pyspark.sql import functions as F
 
-from evenhand.config import Config
-from evenhand.engine import spark_of
-from evenhand.ledger import Ledger
-from evenhand.spark_jobs import conversion
-from evenhand.spark_jobs.events import day_of_row
-from evenhand.spark_jobs.session import read_parquet, write_parquet
+from evenhand.config.log import Log
+from evenhand.ingest.ledger import Ledger
+from evenhand.spark_jobs.reading import conversion
+from evenhand.spark_jobs.reading.events import day_of_row
+from evenhand.spark_jobs.session import read_parquet, session, write_parquet
+from evenhand.spark_jobs.settings import SparkSettings
+from evenhand.storage.layout import Home
 
 
-def expire_events(config: Config, before: date) -> None:
+def expire_events(log: Log, home: Home, spark: SparkSettings, before: date) -> None:
     """The ledger still knows each delivery, so an old file that stays in the log folder is not read again."""
-    home = config.storage
     stored = Ledger.of(home)
     ledger = stored.model_copy(deep=True)
     ledger.expired_before = before = max(before, ledger.expired_before or before)
@@ -32,10 +32,10 @@ def expire_events(config: Config, before: date) -> None:
             group.example = ""
             if group.day is None:  # it is charged in proportion, and the days that stay keep their share
                 group.rows *= sum(found.rows.values()) / total
-        if found.rows and delivery.section in config.tables:
-            rows = read_parquet(spark_of(config), [home.path(delivery.file)], conversion.SCHEMA)
+        if found.rows and delivery.section in log.tables:
+            rows = read_parquet(session(spark), [home.path(delivery.file)], conversion.SCHEMA)
             delivery.file = f"{folder}/{digest}"
-            is_recent = day_of_row(config.tables[delivery.section], config.timezone) >= F.lit(before)
+            is_recent = day_of_row(log.tables[delivery.section], log.timezone) >= F.lit(before)
             write_parquet(rows.where(is_recent), home.path(delivery.file))
         else:
             delivery.file = None

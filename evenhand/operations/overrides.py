@@ -4,18 +4,19 @@ from collections.abc import Collection
 
 import pyarrow.parquet as pq
 
-from evenhand.blocklist import Blocklist
-from evenhand.champions import Alias, holding_alias
-from evenhand.config import Config
+from evenhand.config.settings import Config
 from evenhand.errors import RunError, UsageError
-from evenhand.facts import Version
-from evenhand.graph import STEPS, Task
-from evenhand.run import Run
-from evenhand.runner import run_task
+from evenhand.pipeline.graph import STEPS, Task
+from evenhand.pipeline.results import Promotion, Registration, RunReport
+from evenhand.pipeline.run import Run
+from evenhand.pipeline.runner import run_task
+from evenhand.registry.blocklist import Blocklist
+from evenhand.registry.champions import Alias, holding_alias
+from evenhand.registry.versions import Version
 
 
 def promote(config: Config, number: int, reason: str) -> str:
-    with holding_alias(config) as alias:
+    with holding_alias(config.name, config.storage) as alias:
         version = alias.registry.version(number)
         alias.registry.require_answer(number)
         alias.move("promote", number, version, reason)
@@ -26,11 +27,11 @@ def promote(config: Config, number: int, reason: str) -> str:
 
 def approve(run: Run, reason: str) -> str:
     """Let a day's winner through, by the run's own rules: not past a pin, and not over a later day."""
-    with holding_alias(run.config) as alias:
-        number, version = run.version()
-        if not run.is_whole("promote"):
+    with holding_alias(run.config.name, run.config.storage) as alias:
+        number, version = run.result(Registration).version_of()
+        if not run.whole(Promotion):
             raise RunError(f"The run for {run.day} has not come as far as promotion.")
-        match alias.hold_on(version, is_approved=True):
+        match alias.hold_on(version, needs_approval=False):
             case "pin":
                 raise RunError(f"Version {number} is held back. {alias.journal.describe_pin()}")
             case "rollback":
@@ -39,18 +40,18 @@ def approve(run: Run, reason: str) -> str:
                 raise RunError(f"A later day has been promoted. To go back to {run.day}: `evenhand promote {number}`.")
         if not alias.has_had(version):
             alias.move("approve", number, version, reason)
-    for step in "promote", "report":
-        run_task(run, Task(STEPS[step]))
+    for result in Promotion, RunReport:
+        run_task(run, Task(STEPS[result]))
     return _champion(alias)
 
 
 def rollback(config: Config, reason: str) -> str:
-    with holding_alias(config) as alias:
+    with holding_alias(config.name, config.storage) as alias:
         _champion(alias)
-        line = alias.journal.line()
-        if len(line) < 2:
+        succession = alias.journal.succession()
+        if len(succession) < 2:
             raise RunError("There is no earlier champion to go back to. `evenhand promote VERSION` takes any version.")
-        version, number = Version.read(config.storage.version(line[-2].fingerprint)), line[-2].number
+        version, number = Version.read(config.storage.version(succession[-2].fingerprint)), succession[-2].number
         if version is None or alias.registry.find(version.fingerprint) != number:
             raise RunError(
                 f"The previous champion, version {number}, has been removed (retention.rollbacks). "
@@ -62,14 +63,14 @@ def rollback(config: Config, reason: str) -> str:
 
 
 def pin(config: Config, reason: str) -> str:
-    with holding_alias(config) as alias:
+    with holding_alias(config.name, config.storage) as alias:
         champion = _champion(alias)
         alias.note("pin", reason)
         return f"{champion} It is pinned until `evenhand unpin`: runs go on, and promote nothing."
 
 
 def unpin(config: Config, reason: str) -> str:
-    with holding_alias(config) as alias:
+    with holding_alias(config.name, config.storage) as alias:
         if alias.journal.pin is None:
             return "The champion is not pinned."
         alias.note("unpin", reason)
@@ -79,7 +80,7 @@ def unpin(config: Config, reason: str) -> str:
 def change_blocklist(config: Config, add: Collection[str], remove: Collection[str] | None, reason: str) -> str:
     """Without `remove`, the items of `add` replace the list."""
     home = config.storage
-    with holding_alias(config) as alias:
+    with holding_alias(config.name, config.storage) as alias:
         before = set(Blocklist.of(home).items)
         blocklist = Blocklist(items=sorted({*add, *(() if remove is None else before - set(remove))}))
         if alias.present:

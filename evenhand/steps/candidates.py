@@ -1,11 +1,20 @@
 """Make the winner's candidates, so that they are there before the alias moves."""
 
-from evenhand.candidates import candidates_of
-from evenhand.hardware import device_for
-from evenhand.steps import Job, Output
+from dataclasses import dataclass
+
+from evenhand.config.device import device_for
+from evenhand.pipeline.job import Job
+from evenhand.pipeline.results import Registration, WinnersCandidates
+from evenhand.registry.candidates import candidates_of
+from evenhand.registry.client import open_registry
 
 
-def execute(job: Job) -> Output:
-    device_for(job.run.config, "candidates")  # fails without a GPU that was asked for; the version finds it itself
-    candidates_of(job.run.config, *job.run.version())
-    return Output()
+@dataclass
+class MakeCandidates(Job):
+    registration: Registration
+
+    def execute(self) -> WinnersCandidates:
+        device_for(self.config.execution.training, "candidates")  # fails without a GPU that was asked for
+        with open_registry(self.config.name, self.run.home) as registry:
+            candidates_of(registry, *self.registration.version_of())
+        return WinnersCandidates()

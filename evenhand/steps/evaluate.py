@@ -1,102 +1,129 @@
-"""Tune the dials, measure every model on the holdout, and record the gate's verdict."""
+"""Tune the popularity corrections, measure every model on the holdout, and record the gate's verdict."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from evenhand import gate
-from evenhand.config import INCUMBENT
-from evenhand.facts import DialPoint, Evaluated, Judged, Sequenced, Trained
-from evenhand.graph import STEPS, tasks_of
-from evenhand.hardware import device_for
-from evenhand.run import Run
-from evenhand.steps import Job, Output
-from evenhand.steps.moments import holdout_exposure, judged_moment
-from evenhand.training.dial import untuned_dial
-from evenhand.training.exposure import lorenz
-from evenhand.training.judging import Judge, Measured, Tuned
-from evenhand.training.model_files import load_model
-from evenhand.training.moment import Moment
-from evenhand.training.presets import POPULAR
-from evenhand.training.settings import Dial
+from evenhand.config.device import device_for
+from evenhand.config.policies import FixedModel
+from evenhand.config.settings import INCUMBENT
+from evenhand.days import ONE_DAY
+from evenhand.pipeline import gate
+from evenhand.pipeline.items import item_tables
+from evenhand.pipeline.job import Job
+from evenhand.pipeline.results import (
+    EvaluatedModel,
+    Evaluation,
+    Ingestion,
+    Popularity,
+    Sequences,
+    TrainedModel,
+    TriedCorrection,
+    Verdict,
+)
+from evenhand.training.evaluation.evaluator import Evaluator, Measured, Tuned
+from evenhand.training.evaluation.exposure import lorenz
+from evenhand.training.evaluation.tuning import untuned_correction
+from evenhand.training.recipes.model import Model
+from evenhand.training.recipes.model_files import load_model
+from evenhand.training.settings.correction import Correction
+from evenhand.training.settings.presets import POPULAR
+from evenhand.training.settings.recipe import RecipeSettings
 
 
-def outside(run: Run, model: None) -> dict[str, Any] | None:
-    """Of the gate's settings, this one holds for some days only."""
-    fixed = run.config.gate.fixed_on(run.day)
-    return fixed.model_dump(mode="json", exclude={"until"}) if fixed else None
+@dataclass
+class Evaluate(Job):
+    snapshot: Ingestion
+    holdout: Sequences
+    popularity: Popularity
+    trained: Mapping[str, TrainedModel]
 
+    @cached_property
+    def external(self) -> FixedModel | None:
+        """Of the gate's settings, this one holds for some days only."""
+        return self.config.gate.fixed_on(self.run.day)
 
-def execute(job: Job) -> Output:
-    run, config = job.run, job.run.config
-    holdout = run.facts("sequences", Sequenced)
-    trained = {str(task.model): run.facts(str(task), Trained) for task in tasks_of(STEPS["train"], config)}
-    settings = {name: one.settings for name, one in trained.items() if one.settings}
-    incumbent = trained[INCUMBENT].incumbent
-    tuned = {name: Tuned(untuned_dial(one), {}) for name, one in settings.items()}
-    held = {INCUMBENT: incumbent.dial} if incumbent else {}
-    if fixed := config.gate.fixed_on(run.day):
-        strength = untuned_dial(settings[fixed.model]).strength if fixed.strength is None else fixed.strength
-        held[fixed.model] = Dial(strength, None if settings[fixed.model].has_own_prior else fixed.half_life_hours)
-    tuned |= {name: Tuned(dial, {}) for name, dial in held.items()}
-    moment = judged_moment(run)
-    if not moment.eligible.any():  # before the holdout, so every list would be empty
-        holdout = holdout.model_copy(update={"is_sufficient": False, "effective_users": 0})
-    measured = _judge(run, moment, [name for name, one in trained.items() if one.is_judged], tuned, held, holdout)
-
-    if fixed:
-        decision = gate.decide_by_setting(fixed)
-    elif holdout.is_sufficient:
-        rates = {name: one.ratios for name, one in measured.items()}
-        decision = gate.decide(rates, holdout.evidence, incumbent is not None, config.gate)
-    else:
-        decision = gate.decide_without_evidence(config.models[0].name, incumbent is not None, holdout)
-    models = {}
-    for name, one in settings.items():
-        dial = tuned[name].dial
-        models[name] = Judged(
-            recipe=one.recipe,
-            dial=dial,
-            strength=one.native_strength if dial.strength is None else dial.strength,
-            has_own_prior=one.has_own_prior,
-            verdict=decision.verdict_on(name),
-            metrics=(measured[name].metrics if name in measured else {}) | trained[name].metrics,
-            tried=[
-                DialPoint(
-                    dial=point,
-                    rates={rate: ratio.value for rate, ratio in tried.hits.items()},
-                    coverage=tried.coverage,
-                    gini=tried.gini,
-                )
-                for point, tried in tuned[name].tried.items()
-            ],
-            lorenz=measured[name].lorenz if name in measured else [],
-        )
-    return Output(
-        Evaluated(
+    def execute(self) -> Evaluation:
+        tables, holdout = item_tables(self.run.home, self.snapshot, self.popularity), self.holdout
+        item_stats = tables.stats_after(holdout.holdout_from - ONE_DAY)
+        if not item_stats.eligible.any():  # before the holdout, so every list would be empty
+            holdout = holdout.model_copy(update={"is_sufficient": False, "effective_users": 0})
+        settings = {name: model.settings for name, model in self.trained.items() if model.settings}
+        held = self._held_corrections(settings)
+        tuned = {name: Tuned(held.get(name) or untuned_correction(settings[name]), {}) for name in settings}
+        measured: dict[str, Measured] = {}
+        panel = pq.read_table(holdout.panel, partitioning=None)
+        if len(panel) and item_stats.eligible.any():
+            rule, exposure = self.config.candidates, tables.exposure_from(holdout.holdout_from, item_stats.vocabulary)
+            tuning, test = (
+                Evaluator(panel.filter(pc.field("judges") == is_test), item_stats, rule.k, rule.exclude_seen, exposure)
+                for is_test in (False, True)
+            )
+            models = self._models()
+            if holdout.is_sufficient:
+                popular = next(model for model in models.values() if model.settings.recipe == POPULAR)
+                tuned |= tuning.tune(models, held, popular, holdout.evidence, self.config.gate.keep_logged)
+            if len(test.panel):
+                measured = {name: test.measure(model, tuned[name].correction) for name, model in models.items()}
+        decision = self._decide(measured, holdout)
+        return Evaluation(
             evidence=holdout.evidence if holdout.is_sufficient else "none",
-            lorenz=lorenz(moment.clicks[moment.eligible]),
-            models=models,
+            lorenz=lorenz(item_stats.clicks[item_stats.eligible]),
+            models={
+                name: _record(
+                    settings[name], self.trained[name], tuned[name], measured.get(name), decision.verdict_on(name)
+                )
+                for name in settings
+            },
             winner=decision.winner,
             reason=decision.reason,
         )
+
+    def _held_corrections(self, settings: Mapping[str, RecipeSettings]) -> dict[str, Correction]:
+        """Those that are not tuned: the incumbent's as it was served, and that of `gate.fixed`."""
+        incumbent = self.trained[INCUMBENT].incumbent
+        held = {INCUMBENT: incumbent.correction} if incumbent else {}
+        if fixed := self.external:
+            own = settings[fixed.model]
+            strength = untuned_correction(own).strength if fixed.strength is None else fixed.strength
+            held[fixed.model] = Correction(strength, None if own.has_own_prior else fixed.half_life_hours)
+        return held
+
+    def _models(self) -> dict[str, Model]:
+        device = device_for(self.config.execution.training, "evaluate")
+        return {name: load_model(own.evaluated, device) for name, own in self.trained.items() if own.can_be_evaluated}
+
+    def _decide(self, measured: Mapping[str, Measured], holdout: Sequences) -> gate.Decision:
+        rules, has_incumbent = self.config.gate, self.trained[INCUMBENT].incumbent is not None
+        if self.external and rules.fixed:
+            return gate.decide_by_setting(rules.fixed.model, rules.fixed.until)
+        if not holdout.is_sufficient:
+            return gate.decide_without_evidence(self.config.models[0].name, has_incumbent, holdout)
+        hits = {name: measures.ratios for name, measures in measured.items()}
+        return gate.decide(hits, holdout.evidence, has_incumbent, rules)
+
+
+def _record(
+    settings: RecipeSettings, trained: TrainedModel, tuned: Tuned, measured: Measured | None, verdict: Verdict
+) -> EvaluatedModel:
+    return EvaluatedModel(
+        recipe=settings.recipe,
+        correction=tuned.correction,
+        strength=settings.strength_under(tuned.correction),
+        has_own_prior=settings.has_own_prior,
+        verdict=verdict,
+        metrics=(measured.metrics if measured else {}) | trained.metrics,
+        tried=[
+            TriedCorrection(
+                correction=correction,
+                rates={rate: ratio.value for rate, ratio in tried.hits.items()},
+                coverage=tried.coverage,
+                gini=tried.gini,
+            )
+            for correction, tried in tuned.tried.items()
+        ],
+        lorenz=measured.lorenz if measured else [],
     )
-
-
-def _judge(
-    run: Run, moment: Moment, names: list[str], tuned: dict[str, Tuned], held: dict[str, Dial], holdout: Sequenced
-) -> dict[str, Measured]:
-    """Measure the named models, after replacing their entries in `tuned` if the evidence allows."""
-    panel = pq.read_table(run.folder("sequences") / "panel", partitioning=None)
-    if not len(panel) or not moment.eligible.any():
-        return {}
-    rules = moment, run.config.candidates.k, run.config.candidates.exclude_seen, holdout_exposure(run, moment)
-    tuner, judge = (Judge(panel.filter(pc.field("judges") == half), *rules) for half in (False, True))
-    models = {
-        name: load_model(run.folder(f"train.{name}") / "judged", device_for(run.config, "evaluate")) for name in names
-    }
-    if holdout.is_sufficient:
-        popular = next(model for model in models.values() if model.settings.recipe == POPULAR)
-        tuned |= tuner.tune(models, held, popular, holdout.evidence, run.config.gate.keep_logged)
-    return {name: judge.measure(model, tuned[name].dial) for name, model in models.items() if len(judge.panel)}

@@ -1,45 +1,48 @@
-"""Take in the log's files, and pin the window's days and the catalogue for the run."""
+"""Take in the log's files, and fix the snapshot of the window's days and the catalogue that the run reads."""
 
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from functools import cached_property
 
-from evenhand.catalogues import catalogue_rules, take_catalogue
-from evenhand.intake import take_in
-from evenhand.ledger import Ledger
-from evenhand.pin import Pin, StoredCatalogue, Window
-from evenhand.run import Run
-from evenhand.steps import Job, Output
-from evenhand.store import fingerprint
-
-
-def outside(run: Run, model: None) -> dict[str, Any]:
-    config = run.config
-    ledger = take_in(config)
-    first, earliest = (run.day - timedelta(days - 1) for days in (config.window_days, config.days_read))
-    excluded = [day for day in config.exclude_days if earliest <= day <= run.day]
-    window = Window(first=first, last=run.day, excluded=excluded, history_from=earliest)
-    return Pin(
-        window=window,
-        timezone=config.timezone,
-        days=window.of(ledger),
-        earlier=window.earlier(ledger),
-        unreadable_share=ledger.unreadable_share(run.day),
-        catalogue=_catalogue(run, ledger),
-    ).model_dump(mode="json")
+from evenhand.ingest.catalogues import catalogue_rules, ingest_catalogue
+from evenhand.ingest.intake import ingest_files
+from evenhand.ingest.ledger import Ledger
+from evenhand.ingest.snapshot import Snapshot, StoredCatalogue, Window
+from evenhand.pipeline.job import Job
+from evenhand.pipeline.results import Ingestion, Promotion
+from evenhand.storage.fingerprints import fingerprint
 
 
-def _catalogue(run: Run, ledger: Ledger) -> StoredCatalogue | None:
-    """A catalogue is edited all the time, so a finished run keeps its own until its events change."""
-    items = run.config.items
-    if items is None:
-        return None
-    if run.is_whole("promote") and not run.pin.is_behind(ledger):
-        pinned = run.pin.catalogue
-        if pinned and pinned.rules == catalogue_rules(run.config, items):
-            return pinned
-    return take_catalogue(run.config, items)
+@dataclass
+class Ingest(Job):
+    @cached_property
+    def external(self) -> Snapshot:
+        config, day, ledger = self.config, self.run.day, ingest_files(self.config)
+        first, earliest = (day - timedelta(days - 1) for days in (config.window_days, config.days_read))
+        excluded = [other for other in config.exclude_days if earliest <= other <= day]
+        window = Window(first=first, last=day, excluded=excluded, history_from=earliest)
+        return Snapshot(
+            window=window,
+            timezone=config.timezone,
+            days=window.of(ledger),
+            earlier=window.earlier(ledger),
+            unreadable_share=ledger.unreadable_on(day).share,
+            catalogue=self._catalogue(ledger),
+        )
 
+    def _catalogue(self, ledger: Ledger) -> StoredCatalogue | None:
+        """A catalogue is edited all the time, so a finished run keeps its own until its events change."""
+        log = self.config.log
+        if log.items is None:
+            return None
+        if self.run.whole(Promotion) and not (snapshot := self.run.result(Ingestion)).is_behind(ledger):
+            own = snapshot.catalogue
+            if own and own.rules == catalogue_rules(log, log.items):
+                return own
+        return ingest_catalogue(log, log.items, self.run.home, self.config.execution.spark)
 
-def execute(job: Job) -> Output:
-    pin = Pin.model_validate(job.outside)
-    return Output(pin, identity=fingerprint(pin.content(), pin.unreadable_share))
+    def execute(self) -> Ingestion:
+        return Ingestion(**dict(self.external))
+
+    def identity(self) -> str:
+        return fingerprint(self.external.content(), self.external.unreadable_share)

@@ -1,24 +1,30 @@
 """The mutual information of each pair of the catalogue's features."""
 
 import shutil
+from dataclasses import dataclass
 
-from evenhand.facts import Compared
-from evenhand.graph import STEPS
-from evenhand.run import Run
-from evenhand.steps import Job, Output
-from evenhand.store import fingerprint
-from evenhand.tables import write_mutual_information
+from evenhand.pipeline.graph import STEPS
+from evenhand.pipeline.job import Job
+from evenhand.pipeline.results import Ingestion, MutualInformation
+from evenhand.pipeline.run import Run
+from evenhand.pipeline.tables import write_mutual_information
+from evenhand.spark_jobs.session import session
+from evenhand.storage.fingerprints import fingerprint
 
-NAME = "mutual-information"
 
+@dataclass
+class CompareFeatures(Job):
+    snapshot: Ingestion
 
-def execute(job: Job) -> Output:
-    """It depends on the catalogue alone, so another day's run may have it already."""
-    config, catalogue = job.run.config, job.run.pin.catalogue
-    facts = Compared(source=fingerprint(STEPS[NAME].logic, catalogue and catalogue.digest))
-    others = (Run(config, day) for day in reversed(config.storage.run_days()))
-    if same := next((run for run in others if run.stored(NAME) and run.facts(NAME, Compared) == facts), None):
-        shutil.copytree(same.folder(NAME), job.folder)
-    else:
-        write_mutual_information(config, catalogue, job.folder / "pairs")
-    return Output(facts)
+    def execute(self) -> MutualInformation:
+        """It depends on the catalogue alone, so another day's run may have it already."""
+        home, catalogue = self.run.home, self.snapshot.catalogue
+        source = fingerprint(STEPS[MutualInformation].logic, catalogue and catalogue.digest)
+        others = (Run(self.config, day).find(MutualInformation) for day in reversed(home.run_days()))
+        if same := next((other for other in others if other and other.source == source), None):
+            shutil.copytree(same.folder, self.folder)
+        else:
+            items, fields = (home.path(catalogue.folder), catalogue.fields) if catalogue else (None, [])
+            spark = session(self.config.execution.spark)
+            write_mutual_information(spark, items, fields, self.path(MutualInformation.pairs))
+        return MutualInformation(source=source)

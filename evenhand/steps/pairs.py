@@ -1,11 +1,17 @@
 """What each user preferred to what, for the recipes that learn from pairs."""
 
-from evenhand.steps import Job, Output
-from evenhand.steps.window import window_events
-from evenhand.tables import write_pairs
+from dataclasses import dataclass
+
+from evenhand.pipeline.results import PreferencePairs, Sequences
+from evenhand.pipeline.tables import write_pairs
+from evenhand.pipeline.window import WindowJob
 
 
-def execute(job: Job) -> Output:
-    run = job.run
-    write_pairs(run.config, window_events(run), run.folder("sequences") / "shards", job.folder / "shards")
-    return Output()
+@dataclass
+class BuildPairs(WindowJob):
+    sequences: Sequences
+
+    def execute(self) -> PreferencePairs:
+        outcome, limit = self.config.events.outcome, self.config.max_clicks_per_user
+        write_pairs(self.events(), outcome, limit, self.sequences.shards, self.path(PreferencePairs.shards))
+        return PreferencePairs()

@@ -1,38 +1,54 @@
 """Move the `champion` alias to the winner: the run's only commit point."""
 
-from evenhand.champions import holding_alias
-from evenhand.facts import Evaluated, Hold, Promoted
-from evenhand.run import Run
-from evenhand.steps import Job, Output
+from dataclasses import dataclass
+from functools import cached_property
+
+from evenhand.pipeline.job import Job
+from evenhand.pipeline.results import Evaluation, Promotion, Registration
+from evenhand.registry.champions import holding_alias
+from evenhand.registry.journal import Hold, Journal
+from evenhand.registry.versions import Version
+from evenhand.storage.manifests import Stored
 
 
-def outside(run: Run, model: None) -> dict[str, Hold | None]:
-    """A winner that was held back is promoted by the first run of its day after the hold has gone."""
-    with holding_alias(run.config) as alias:
-        return {"hold": alias.hold_on(run.version()[1])}
+class AliasState(Stored):
+    hold: Hold | None
 
 
-def execute(job: Job) -> Output:
-    run, (number, version) = job.run, job.run.version()
-    with holding_alias(run.config) as alias:
-        # It may have changed since `outside` let go of the lock, and the result must record the one that counted.
-        hold = job.outside["hold"] = alias.hold_on(version)
-        if hold is None and not alias.has_had(version):
-            alias.move("run", number, version, run.facts("evaluate", Evaluated).reason)
-        alias.apply_blocklist("The champion lacked the present blocklist.")
-        journal = alias.journal
+@dataclass
+class Promote(Job):
+    evaluation: Evaluation
+    registration: Registration
+
+    @cached_property
+    def external(self) -> AliasState:
+        """A winner that was held back is promoted by the first run of its day after the hold has gone."""
+        with holding_alias(self.config.name, self.run.home) as alias:
+            return AliasState(hold=alias.hold_on(self.registration.version_of()[1], self.config.gate.approval))
+
+    def execute(self) -> Promotion:
+        (number, version), state = self.registration.version_of(), self.external
+        with holding_alias(self.config.name, self.run.home) as alias:
+            # It may have changed while the lock was free, and the manifest must record the one that counted.
+            state.hold = alias.hold_on(version, self.config.gate.approval)
+            if state.hold is None and not alias.has_had(version):
+                alias.move("run", number, version, self.evaluation.reason)
+            alias.apply_blocklist("The champion lacked the present blocklist.")
+        return Promotion(version=number, hold=state.hold, note=_note(state.hold, number, version, alias.journal))
+
+
+def _note(hold: Hold | None, number: int, version: Version, journal: Journal) -> str:
     match hold:
         case None:
             served = [move.number for move in journal.moves if move.origin == version.origin][-1]
             copy = f", as version {served} with the present blocklist" * (served != number)
-            note = f"Version {number} was promoted to champion{copy}."
+            return f"Version {number} became the champion{copy}."
         case "later day":
             newest = max(move.day for move in journal.moves)
-            note = f"Version {number} is not promoted, because a later day ({newest}) already has been."
+            return f"Version {number} is not promoted, because a later day ({newest}) already has been."
         case "pin":
-            note = f"Version {number} is held back by a pin."
+            return f"Version {number} is held back by a pin."
         case "rollback":
-            note = f"Version {number} carries on a champion that was rolled back. Run {run.day} again."
+            return f"Version {number} carries on a champion that was rolled back. Run {version.day} again."
         case "approval":
-            note = f"Version {number} awaits approval: `evenhand approve --date {run.day}`."
-    return Output(Promoted(version=number, hold=hold, note=note))
+            return f"Version {number} awaits approval: `evenhand approve --date {version.day}`."

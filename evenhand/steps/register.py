@@ -2,7 +2,9 @@
 
 import json
 import logging
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,110 +15,128 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import torch
 
-from evenhand.blocklist import Blocklist
 from evenhand.errors import RunError
-from evenhand.facts import Evaluated, Registered, Registration, Sequenced, Trained, Version
-from evenhand.home import parquet_files
-from evenhand.packaging import package
-from evenhand.registry import Entry, Registry, open_registry
-from evenhand.run import Run
-from evenhand.steps import Job, Output
-from evenhand.steps.moments import served_moment
-from evenhand.store import fingerprint
-from evenhand.training.item_terms import ItemTerms
-from evenhand.training.model_files import load_model
-from evenhand.training.moment import Moment
-from evenhand.training.retriever import Retriever
-from evenhand.training.settings import RecipeSettings
+from evenhand.pipeline.items import item_tables
+from evenhand.pipeline.job import Job
+from evenhand.pipeline.results import (
+    Evaluation,
+    Ingestion,
+    Popularity,
+    RegisteredVersion,
+    Registration,
+    Sequences,
+    TrainedModel,
+)
+from evenhand.registry.blocklist import Blocklist
+from evenhand.registry.client import Entry, Registry, open_registry
+from evenhand.registry.packaging import package
+from evenhand.registry.versions import Version
+from evenhand.storage.fingerprints import fingerprint
+from evenhand.storage.layout import parquet_files
+from evenhand.training.data.item_stats import ItemStats
+from evenhand.training.recipes.model_files import load_model
+from evenhand.training.retrieval.item_bias import ItemBias
+from evenhand.training.retrieval.retriever import Retriever
+from evenhand.training.settings.recipe import RecipeSettings
 
 log = logging.getLogger(__name__)
 
 SAMPLED_USERS = 2000
 
 
-def outside(run: Run, model: None) -> int:
-    with open_registry(run.config) as registry:
-        return registry.claim()
+@dataclass
+class Register(Job):
+    snapshot: Ingestion
+    sequences: Sequences
+    popularity: Popularity
+    trained: Mapping[str, TrainedModel]
+    evaluation: Evaluation
 
+    @cached_property
+    def external(self) -> int:
+        """Tells one registry from another."""
+        with open_registry(self.config.name, self.run.home) as registry:
+            return registry.claim()
 
-def execute(job: Job) -> Output:
-    run = job.run
-    evaluated, moment = run.facts("evaluate", Evaluated), served_moment(run)
-    if not moment.eligible.any():
-        raise RunError(f"No item is available on {run.day}. Check items.available_from and items.available_until.")
-    blocklist, versions = Blocklist.of(run.home), {}
-    with open_registry(run.config) as registry:
-        for name, judged in evaluated.models.items():
-            if judged.verdict == "replaced":
-                continue
-            key = fingerprint(run.result("evaluate").identity, name)
-            number, earlier = registry.find(key), Version.read(run.home.version(key))
-            incumbent = run.facts(f"train.{name}", Trained).incumbent
-            version = Version(
-                fingerprint=key,
-                origin=key,
-                blocklist=earlier.blocklist if number and earlier else blocklist.digest,
-                parent=incumbent.origin if incumbent else None,
-                day=run.day,
-                recipe=judged.recipe,
-                dial=judged.dial,
-                weights=f"{run.result(f'train.{name}').folder}/served",
-                sequences=f"{run.result('sequences').folder}/shards",
-            )
-            version.write(run.home.version(key))
-            if number is None:
-                number = _register(registry, run, version, _entry(run, name, evaluated), moment, blocklist)
-                log.info("%s: registered as version %d", name, number)
-            registry.require_answer(number, moment.vocabulary.ids[int(moment.clicks.argmax())].as_py())
-            versions[name] = Registration(number=number, version=version)
-    return Output(Registered(versions=versions, winner=evaluated.winner))
+    def execute(self) -> Registration:
+        home, day = self.run.home, self.run.day
+        item_stats = item_tables(home, self.snapshot, self.popularity).stats_after(day)
+        if not item_stats.eligible.any():
+            raise RunError(f"No item is available on {day}. Check items.available_from and items.available_until.")
+        most_clicked = item_stats.vocabulary.ids[int(item_stats.clicks.argmax())].as_py()
+        blocklist, versions = Blocklist.of(home), {}
+        with open_registry(self.config.name, home) as registry:
+            for name in (name for name, model in self.evaluation.models.items() if model.verdict != "replaced"):
+                key = fingerprint(self.evaluation.identity, name)
+                number, earlier = registry.find(key), Version.read(home.version(key))
+                version = self._version(name, key, earlier.blocklist if number and earlier else blocklist.digest)
+                version.write(home.version(key))
+                if number is None:
+                    number = self._register(registry, name, version, item_stats, blocklist)
+                    log.info("%s: registered as version %d", name, number)
+                registry.require_answer(number, most_clicked)
+                versions[name] = RegisteredVersion(number=number, version=version)
+        return Registration(versions=versions, winner=self.evaluation.winner)
 
+    def _version(self, name: str, key: str, blocklist: str) -> Version:
+        trained, evaluated = self.trained[name], self.evaluation.models[name]
+        return Version(
+            fingerprint=key,
+            origin=key,
+            blocklist=blocklist,
+            parent=trained.incumbent.origin if trained.incumbent else None,
+            day=self.run.day,
+            recipe=evaluated.recipe,
+            correction=evaluated.correction,
+            weights=self.run.home.name_of(trained.served),
+            sequences=self.run.home.name_of(self.sequences.shards),
+        )
 
-def _register(
-    registry: Registry, run: Run, version: Version, entry: Entry, moment: Moment, blocklist: Blocklist
-) -> int:
-    model, rule = load_model(run.home.path(version.weights), torch.device("cpu")), run.config.candidates
-    retriever = Retriever(model, ItemTerms.of(model, moment, version.dial), rule.k, rule.exclude_seen, blocklist.items)
-    if model.network is not None and moment.eligible.sum() >= rule.index_from:
-        if found := retriever.add_index(_sampled_users(run.home.path(version.sequences))):
-            log.info("%s: its index finds %.1f%% of the exact lists", entry.name, 100 * found["index_recall"])
-        else:
-            log.warning("%s: no index keeps the exact lists, so every item is scored", entry.name)
-        entry = replace(entry, metrics={**entry.metrics, **found})
-    with TemporaryDirectory() as scratch:
-        return registry.register(version.fingerprint, package(retriever, Path(scratch)), entry)
+    def _register(
+        self, registry: Registry, name: str, version: Version, item_stats: ItemStats, blocklist: Blocklist
+    ) -> int:
+        model, rule = load_model(self.trained[name].served, torch.device("cpu")), self.config.candidates
+        bias, entry = ItemBias.of(model, item_stats, version.correction), self._entry(name)
+        retriever = Retriever(model, bias, rule.k, rule.exclude_seen, blocklist.items)
+        if model.network is not None and item_stats.eligible.sum() >= rule.index_from:
+            if found := retriever.add_index(_sampled_users(self.sequences.shards)):
+                log.info("%s: its index finds %.1f%% of the exact lists", entry.name, 100 * found["index_recall"])
+            else:
+                log.warning("%s: no index keeps the exact lists, so every item is scored", entry.name)
+            entry = replace(entry, metrics={**entry.metrics, **found})
+        with TemporaryDirectory() as scratch:
+            return registry.register(version.fingerprint, package(retriever, Path(scratch)), entry)
+
+    def _entry(self, name: str) -> Entry:
+        evaluation, evaluated, trained = self.evaluation, self.evaluation.models[name], self.trained[name]
+        return Entry(
+            name=f"{self.run.day} {name}",
+            description=f"{evaluated.verdict.capitalize()}. {evaluation.reason}",
+            tags={
+                "date": str(self.run.day),
+                "model": name,
+                "recipe": evaluated.recipe,
+                "evidence": evaluation.evidence,
+                "verdict": evaluated.verdict,
+                "reason": evaluation.reason,
+            },
+            params={
+                **(_flattened(trained.settings) if trained.settings else {}),
+                **self.config.candidates.model_dump(),
+                "strength": evaluated.strength,
+                "half_life_hours": evaluated.correction.half_life,
+                "window_days": self.config.window_days,
+                **self.sequences.model_dump(include={"holdout_from", "click_by_click"}),
+            },
+            metrics=evaluated.metrics,
+            curves=trained.curves,
+        )
 
 
 def _sampled_users(sequences: Path) -> pa.Table:
     """Users are dealt to shards by hash, so one shard is a fair sample."""
     users = pq.read_table(parquet_files(sequences)[-1], columns=["user_id", "draw", "items"])
     return users.take(pc.sort_indices(users["draw"])[:SAMPLED_USERS])
-
-
-def _entry(run: Run, name: str, evaluated: Evaluated) -> Entry:
-    judged, trained = evaluated.models[name], run.facts(f"train.{name}", Trained)
-    return Entry(
-        name=f"{run.day} {name}",
-        description=f"{judged.verdict.capitalize()}. {evaluated.reason}",
-        tags={
-            "date": str(run.day),
-            "model": name,
-            "recipe": judged.recipe,
-            "evidence": evaluated.evidence,
-            "verdict": judged.verdict,
-            "reason": evaluated.reason,
-        },
-        params={
-            **(_flattened(trained.settings) if trained.settings else {}),
-            **run.config.candidates.model_dump(),
-            "strength": judged.strength,
-            "half_life_hours": judged.dial.half_life,
-            "window_days": run.config.window_days,
-            **run.facts("sequences", Sequenced).model_dump(include={"holdout_from", "click_by_click"}),
-        },
-        metrics=judged.metrics,
-        curves=trained.curves,
-    )
 
 
 def _flattened(settings: RecipeSettings) -> dict[str, Any]:

@@ -1,19 +1,24 @@
 """Write the run's report, and attach it to the MLflow run of each version that the day registered."""
 
-import pyarrow.parquet as pq
+from dataclasses import dataclass
 
-from evenhand.facts import Registered, Reported
-from evenhand.registry import open_registry
-from evenhand.report import render
-from evenhand.steps import Job, Output
+from evenhand.pipeline.job import Job
+from evenhand.pipeline.results import MutualInformation, Registration, RunReport
+from evenhand.registry.client import open_registry
+from evenhand.reports.page import render
+from evenhand.training.data.item_tables import read_mutual_information
 
 
-def execute(job: Job) -> Output:
-    run, page = job.run, job.folder / "report.html"
-    rows = pq.read_table(run.folder("mutual-information") / "pairs", partitioning=None).to_pylist()
-    job.folder.mkdir(parents=True)
-    page.write_text(render(run, {(row["feature_a"], row["feature_b"]): row["adjusted_mi"] for row in rows}), "utf-8")
-    with open_registry(run.config) as registry:
-        for registration in run.facts("register", Registered).versions.values():
-            registry.attach(registration.number, page)
-        return Output(Reported(page=registry.page_of(run.version()[0])))
+@dataclass
+class WriteReport(Job):
+    mutual_information: MutualInformation
+    registration: Registration
+
+    def execute(self) -> RunReport:
+        page = self.path(RunReport.html)
+        self.folder.mkdir(parents=True)
+        page.write_text(render(self.run, read_mutual_information(self.mutual_information.pairs)), "utf-8")
+        with open_registry(self.config.name, self.run.home) as registry:
+            for registered in self.registration.versions.values():
+                registry.attach(registered.number, page)
+            return RunReport(page=registry.page_of(self.registration.version_of()[0]))

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from evenhand.registry import Registry
+from evenhand.registry.client import Registry
 from projects import march
 
 
@@ -103,7 +103,7 @@ def test_approval_holds_the_winner_until_a_person_gives_it(live):
     assert (run["state"], run["held_by"], moves(live)[-1]) == ("complete", None, ("approve", march(5)))
     # On this little evidence, only `gate.fixed` lets a new model past the incumbent.
     assert (winner["name"], winner["strength"]) == ("auto", 0.25)
-    assert "The incumbent stays" in live.run(6).out
+    assert "The incumbent's model (auto) is kept" in live.run(6).out
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import json
 
 import pyarrow.parquet as pq
 
-from evenhand.locks import locked
+from evenhand.storage.locks import locked
 from projects import at, march, taste_log
 
 

@@ -49,7 +49,7 @@ def test_impressions_lead_to_the_items_that_are_liked_and_not_to_those_that_were
     assert auto["metrics"]["impression_snips_effective_users"] >= 200
 
 
-def test_a_session_log_is_judged_click_by_click(project):
+def test_a_session_log_is_evaluated_click_by_click(project):
     project.write(
         "logs/a.csv", [(f"{time[:10]}-{user}", item, time) for user, item, time in taste_log([1, 2, 3], users=900)]
     )
@@ -59,7 +59,7 @@ def test_a_session_log_is_judged_click_by_click(project):
     (run,) = project.status()["runs"]
     auto, popular = (model["metrics"] for model in run["models"])
     assert run["evidence"] == "clicks"
-    assert "judged from the clicks before it" in " ".join(outcome.out.split())
+    assert "predicted from the clicks before it" in " ".join(outcome.out.split())
     assert auto["inverse_popularity_hit_rate"] > 2 * popular["inverse_popularity_hit_rate"]
 
 

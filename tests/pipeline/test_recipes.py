@@ -12,7 +12,7 @@ import pytest
 
 import contract
 import planted
-from evenhand.packaging import package
+from evenhand.registry.packaging import package
 from projects import SMALL, Project, march, taste_log, with_impressions
 
 REQUEST = {"history": [[], ["t1-1"], ["t2-1", "unknown", "t3-3"], ["t0-0"]], "user_id": ["u0", "u1", "u2", "new"]}
@@ -59,7 +59,7 @@ def mixed_copy(mixed, tmp_path):
     return mixed.copied_to(tmp_path / "copy")
 
 
-def test_each_is_trained_judged_registered_and_given_candidates(mixed):
+def test_each_is_trained_evaluated_registered_and_given_candidates(mixed):
     models = {model["name"]: model for model in mixed.status()["runs"][0]["models"]}
 
     assert list(models) == ["bpr", "mp2", "multi-clrec", "sasrec", "hinge", "popular"]
@@ -123,5 +123,5 @@ def test_an_incumbent_that_learns_from_pairs_outlives_its_entry(mixed_copy):
 
     outcome = mixed_copy.configure(models=["popular"]).run(5)
 
-    assert "only its prior catches up" in outcome.err
+    assert "only its prior is updated" in outcome.err
     assert mixed_copy.status()["champion"] | {"version": 0} == {"version": 0, "date": march(5), "recipe": "bpr"}

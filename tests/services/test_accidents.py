@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from evenhand.graph import STEPS
+from evenhand.pipeline.graph import BY_NAME
 from projects import Project, march, taste_log
 from servers import running
 
@@ -78,13 +78,13 @@ def published(project):
 
 def test_a_kill_in_any_step_leaves_a_whole_result_and_a_rerun_ends_as_an_undisturbed_one(start, tmp_path):
     calm, project = (start.copied_to(tmp_path / name) for name in ("calm", "killed"))
-    for one in calm, project:
-        write_ratings(one, "b", [4])
-        one.configure(models=[*one.settings["models"], {"recipe": "ranknet", "width": 8, "epochs": 1}])
+    for home in calm, project:
+        write_ratings(home, "b", [4])
+        home.configure(models=[*home.settings["models"], {"recipe": "ranknet", "width": 8, "epochs": 1}])
     calm.run(4)
     before, after = published(project), published(calm)
 
-    for step in STEPS:
+    for step in BY_NAME:
         for manifests in MANIFESTS.get(step, [1]):
             words = ["step", step, "--date", march(4), "-c", project.file]
             with running(

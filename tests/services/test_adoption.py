@@ -7,7 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from evenhand.demo import prepare_demo
+from evenhand.demo.command import prepare_demo
 
 ROOT = Path(__file__).parents[2]
 OWN = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -30,7 +30,7 @@ def test_a_wheel_and_a_git_url_each_run_the_demo_in_a_clean_environment(tmp_path
     for name, source in ("wheel", wheel), ("git", f"git+{(tmp_path / 'clone').as_uri()}"):
         call(pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", source)
         (tmp_path / name).mkdir()
-        assert call(tmp_path / "venv/bin/evenhand", "demo", cwd=tmp_path / name).count("promoted to champion") == 2
+        assert call(tmp_path / "venv/bin/evenhand", "demo", cwd=tmp_path / name).count("became the champion") == 2
         call(pip, "uninstall", "--yes", "evenhand")
 
 
@@ -45,7 +45,7 @@ def test_the_tutorials_commands_lead_to_a_champion_and_a_dag_that_runs(tmp_path)
     out = call("bash", "-ec", script + listings, cwd=folder, env=OWN | {"PATH": path})
 
     assert "Next: evenhand run -c evenhand.yaml --date 2026-03-08" in out
-    assert "everyone else" not in out
+    assert len(re.findall(r"for [1-9]\d* click\(s\)\.\n", out)) == 2  # both lists answer a history that the model knows
     assert re.search(r"Champion: version \d \(auto\), from 2026-03-08", out)
     assert re.search(r"shop_daily +manual\S+ +success", out)
     assert re.search(r"shop_daily +\S+shop\.py .*False", out)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 from api_server import NAMESPACE
@@ -52,7 +53,7 @@ def test_workers_give_the_outputs_of_local_mode_though_one_is_killed(spark_clust
     with running(command, log) as run:
         until(has_shuffled, log=log, pause=0.05)
         kill(worker)
-        assert "sequences done" not in log.read_text()
+        assert not project.config.storage.result(date(2026, 3, 3), "sequences").exists()
         assert run.wait(600) == 0, log.read_text()[-5000:]
 
     assert spark_cluster.state()["aliveworkers"] == 1
@@ -62,7 +63,11 @@ def test_workers_give_the_outputs_of_local_mode_though_one_is_killed(spark_clust
 def run_as_kubelet(kubernetes, pod, secrets):
     """The pod's own command and secrets. Its demand for CUDA is left out, as this machine may have none."""
     (container,) = pod["spec"]["containers"]
-    references = {one["name"]: one["valueFrom"]["secretKeyRef"] for one in container["env"] if "valueFrom" in one}
+    references = {
+        variable["name"]: variable["valueFrom"]["secretKeyRef"]
+        for variable in container["env"]
+        if "valueFrom" in variable
+    }
     environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
     environment |= {name: secrets[place["name"]][place["key"]] for name, place in references.items()}
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment["PATH"]])
@@ -110,7 +115,7 @@ def test_airflow_takes_a_day_through_spark_pods_and_postgres_to_a_champion(
             run_as_kubelet(kubernetes, pods[-1], {"mlflow": {"uri": remote_registry}})
 
     assert airflow.returncode == 0, log.read_text()[-8000:]
-    assert "Forbidden" not in log.read_text()
+    assert kubernetes.call("GET", f"{NAMESPACE}/pods").json()["items"] == []  # the account could clean up, too
     assert (project.champion()["date"], project.champion()["recipe"]) == (march(3), "auto")
     assert len(project.lists()) == 120
     assert not project.config.storage.mlflow_database.exists()

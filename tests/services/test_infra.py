@@ -31,7 +31,7 @@ def test_the_compose_stack_needs_passwords_and_publishes_ports_on_loopback_only(
     services = json.loads(subprocess.check_output([*command, "--format=json"], env=given))["services"]
 
     assert {"airflow-scheduler", "mlflow", "postgres", "spark-master", "spark-worker"} <= services.keys()
-    assert [port["host_ip"] for one in services.values() for port in one.get("ports", [])] == ["127.0.0.1"] * 2
+    assert [port["host_ip"] for service in services.values() for port in service.get("ports", [])] == ["127.0.0.1"] * 2
     for name in given:
         others = {key: value for key, value in given.items() if key != name}
         assert name in subprocess.run(command, env=others, capture_output=True, text=True).stderr

@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from evenhand.cli import main
-from evenhand.graph import all_tasks
+from evenhand.pipeline.graph import all_tasks
 from projects import Project, march, taste_log
 from servers import program
 
@@ -24,7 +24,7 @@ def test_the_pipeline_is_the_graph_and_its_commands_give_a_champion(tmp_path, sp
     tasks = pipeline["root"]["dag"]["tasks"]
     names = {key: task["taskInfo"]["name"] for key, task in tasks.items()}
     edges = {key: task.get("dependentTasks", []) for key, task in tasks.items()}
-    assert {names[key]: {names[one] for one in needs} for key, needs in edges.items()} == {
+    assert {names[key]: {names[need] for need in needs} for key, needs in edges.items()} == {
         str(task): set(map(str, task.needs(project.config))) for task in all_tasks(project.config)
     }
     assert pipeline["root"]["inputDefinitions"]["parameters"]["date"]["defaultValue"] == "yesterday"

@@ -87,7 +87,7 @@ def test_a_scheduled_run_a_backfill_an_approval_and_a_bad_day(remote_registry, s
     assert [move["by"] for move in shop.history()] == [f"Airflow shop_daily {scheduled['dag_run_id']}"]
     assert links["Report"] == f"{links['MLflow run']}/artifacts/report.html"
     assert links["MLflow run"].startswith(f"{remote_registry}/#/experiments/")
-    assert sorted((one["source_dag_id"], one["extra"]["date"]) for one in events) == [
+    assert sorted((event["source_dag_id"], event["extra"]["date"]) for event in events) == [
         ("asking_daily", days[3]),
         ("shop_daily", days[3]),
     ]

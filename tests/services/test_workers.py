@@ -10,11 +10,11 @@ import torch
 from safetensors.torch import load_file
 
 import planted
-from evenhand.training.corpus import Corpus
-from evenhand.training.model import Model
-from evenhand.training.shards import Selection
-from evenhand.training.trainer import train
-from evenhand.training.workers import torchrun
+from evenhand.training.data.shards import Selection
+from evenhand.training.fit.corpus import Corpus
+from evenhand.training.fit.trainer import train
+from evenhand.training.fit.workers import torchrun
+from evenhand.training.recipes.model import Model
 from projects import SMALL, Project, march, taste_log
 from servers import listening_beyond_loopback, running, until
 
@@ -66,7 +66,7 @@ def test_a_killed_training_resumes_to_the_weights_of_an_undisturbed_one(tmp_path
         assert not listening_beyond_loopback(psutil.Process(step.pid))
         step.kill()
         assert not psutil.wait_procs(workers, 60)[1] or all(
-            one.status() == "zombie" for one in workers if one.is_running()
+            worker.status() == "zombie" for worker in workers if worker.is_running()
         )
     again = subprocess.run(command, capture_output=True, text=True, check=True)
     project.ok(*words)
@@ -75,7 +75,7 @@ def test_a_killed_training_resumes_to_the_weights_of_an_undisturbed_one(tmp_path
     assert not list(killed.folder.glob("home/checkpoints/*"))
     for weights in "judged", "served":
         calm, resumed = (
-            one.folder.glob(f"home/data/train/*/{weights}/weights.safetensors") for one in (project, killed)
+            attempt.folder.glob(f"home/data/train/*/{weights}/weights.safetensors") for attempt in (project, killed)
         )
         assert next(calm).read_bytes() == next(resumed).read_bytes()
 
@@ -83,11 +83,11 @@ def test_a_killed_training_resumes_to_the_weights_of_an_undisturbed_one(tmp_path
 if __name__ == "__main__":
     from safetensors.torch import save_file
 
-    from evenhand.training.workers import join_team, share_of
+    from evenhand.training.fit.workers import join_group, share_of
 
     folder = Path(sys.argv[1])
-    team = join_team(folder, planted.CPU)
+    group = join_group(folder, planted.CPU)
     for recipe in RECIPES:
         model, corpus = untrained(recipe), corpus_in(folder)
-        train(model, corpus, share_of(model, corpus, Selection().until, team), team=team)
-        save_file(model.network.state_dict(), folder / f"{recipe}-{team.rank}.safetensors")
+        train(model, corpus, share_of(model, corpus, Selection().until, group), group=group)
+        save_file(model.network.state_dict(), folder / f"{recipe}-{group.rank}.safetensors")

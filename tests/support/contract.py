@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import planted
-from evenhand.training.presets import PRESETS
+from evenhand.training.settings.presets import PRESETS
 
 OWN_SOURCE = Path(__file__).with_name("own_recipe.py")
 ENTRIES = {name: {"recipe": name} for name in PRESETS} | {

@@ -22,8 +22,8 @@ def popularity(events):
 
 
 def deciles(numbers):
-    edges = quantiles([one for one in numbers if one is not None], n=10, method="inclusive")
-    return [set() if one is None else {sum(one > edge for edge in edges)} for one in numbers]
+    edges = quantiles([number for number in numbers if number is not None], n=10, method="inclusive")
+    return [set() if number is None else {sum(number > edge for edge in edges)} for number in numbers]
 
 
 def mutual_information(first, second):
@@ -67,5 +67,5 @@ def impression_pairs(rows):
         day = sorted(kept, key=lambda row: row[1])
         for visit in (day[start : start + 50] for start in range(0, len(day), 50)):
             clicks, others = ({item for item, _, clicked in visit if clicked == side} for side in (True, False))
-            pairs += [(user, one, other, visit[0][1], visit[-1][1]) for one in clicks for other in others]
+            pairs += [(user, click, other, visit[0][1], visit[-1][1]) for click in clicks for other in others]
     return sorted(pairs)

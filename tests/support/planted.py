@@ -5,17 +5,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
-from evenhand.training.batches import Batch
-from evenhand.training.corpus import Corpus
-from evenhand.training.item_terms import ItemTerms
-from evenhand.training.model import Model
-from evenhand.training.moment import Moment
-from evenhand.training.outlook import Outlook
-from evenhand.training.retriever import Retriever
-from evenhand.training.settings import HALF_LIVES, Dial, RecipeSettings
-from evenhand.training.shards import Selection
-from evenhand.training.trainer import train
-from evenhand.training.vocabulary import NONE, Vocabulary
+from evenhand.training.data.batches import Batch
+from evenhand.training.data.item_stats import ItemStats
+from evenhand.training.data.shards import Selection
+from evenhand.training.data.training_stats import TrainingStats
+from evenhand.training.data.vocabulary import NONE, Vocabulary
+from evenhand.training.fit.corpus import Corpus
+from evenhand.training.fit.trainer import train
+from evenhand.training.recipes.model import Model
+from evenhand.training.retrieval.item_bias import ItemBias
+from evenhand.training.retrieval.retriever import Retriever
+from evenhand.training.settings.correction import HALF_LIVES, Correction
+from evenhand.training.settings.recipe import RecipeSettings
 
 CPU = torch.device("cpu")
 TASTES, PER_TASTE = 6, 10
@@ -43,18 +44,18 @@ def write_shard(file, sequences, first_user=0):
     pairs = [
         [
             {"time": time, "since": time, "preferred": item, "other": ITEMS[other], **labels}
-            for time, item in enumerate(one)
+            for time, item in enumerate(clicks)
             for other in rng.integers(len(ITEMS), size=2)
         ]
-        for one in sequences
+        for clicks in sequences
     ]
     table = {
         "user_id": [f"u{user + first_user}" for user in range(len(sequences))],
         "draw": np.arange(len(sequences)) + first_user,
         "items": lists(sequences),
-        "times": pa.array([list(range(len(one))) for one in sequences], pa.list_(pa.int64())),
+        "times": pa.array([list(range(len(clicks))) for clicks in sequences], pa.list_(pa.int64())),
         "pairs": pairs,
-        "visits": [[_visit(*two) for two in zip(one[::2], one[1::2], strict=True)] for one in pairs],
+        "visits": [[_visit(*two) for two in zip(own[::2], own[1::2], strict=True)] for own in pairs],
     }
     pq.write_table(pa.table(table), file)
     return file
@@ -78,10 +79,12 @@ def vocabulary_of(items=ITEMS, with_features=False):
     return Vocabulary.build(pa.array(items), pa.table({"item_id": items, "features": features}), ["taste", "tags"])
 
 
-def moment_of(vocabulary, clicks=None, eligible=None):
+def item_stats_of(vocabulary, clicks=None, eligible=None):
     clicks = np.ones(len(vocabulary), int) if clicks is None else np.array(clicks)
     eligible = np.ones(len(vocabulary), bool) if eligible is None else np.array(eligible)
-    return Moment(vocabulary, eligible, clicks, np.outer(clicks, np.ones(len(HALF_LIVES))), np.zeros(len(clicks), bool))
+    return ItemStats(
+        vocabulary, eligible, clicks, np.outer(clicks, np.ones(len(HALF_LIVES))), np.zeros(len(clicks), bool)
+    )
 
 
 def settings_of(recipe, **changes):
@@ -105,7 +108,7 @@ def network_of(settings, vocabulary=None, counts=None, mutual_information=None):
     network = Model.untrained(settings, vocabulary, CPU).network
     counts = torch.ones(len(vocabulary), dtype=torch.long) if counts is None else torch.as_tensor(counts)
     torch.manual_seed(0)
-    network.prepare(Outlook(counts, counts, 100_000, mutual_information or {}))
+    network.prepare(TrainingStats(counts, counts, 100_000, mutual_information or {}))
     return network.train()
 
 
@@ -128,9 +131,9 @@ def gradient(loss, parameter):
 START = torch.tensor(0.0)  # of training, as a recipe is told its progress
 
 
-def retriever_of(model, k=5, dial=None, moment=None, exclude_seen=True):
-    terms = ItemTerms.of(model, moment or moment_of(model.vocabulary), dial or Dial(None, None))
-    return Retriever(model, terms, k, exclude_seen)
+def retriever_of(model, k=5, correction=None, item_stats=None, exclude_seen=True):
+    bias = ItemBias.of(model, item_stats or item_stats_of(model.vocabulary), correction or Correction(None, None))
+    return Retriever(model, bias, k, exclude_seen)
 
 
 def recommend(retriever, *requests):

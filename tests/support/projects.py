@@ -8,16 +8,14 @@ import shutil
 from collections import defaultdict
 from copy import deepcopy
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from urllib.parse import quote
 
 import numpy as np
-import pandas as pd
-from mlflow import MlflowClient
 
 from evenhand.cli import main
-from evenhand.config import load_config
-from evenhand.registry import open_registry
+from evenhand.config.loading import load_config
+from evenhand.pipeline.run import Run
 
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
 SMALL = {"width": 16, "history": 8, "batch_size": 128, "negatives": {"count": 256}, "learning_rate": 0.02, "epochs": 3}
@@ -150,11 +148,20 @@ class Project:
 
     def served(self, *histories):
         """The lists of the model that holds the alias, loaded as a server would."""
-        with open_registry(self.config) as registry:
-            model = registry.load(registry.champion()[0])
+        import pandas as pd
+
+        from evenhand.registry.client import open_registry
+
+        with open_registry(self.config.name, self.config.storage) as registry:
+            model = registry.as_served(registry.champion()[0])
         return list(model.predict(pd.DataFrame({"history": list(histories)}))["items"])
 
+    def result(self, day, kind, model=None):
+        return Run(self.config, date(2026, 3, day)).result(kind, model)
+
     def mlflow(self):
+        from mlflow import MlflowClient
+
         uri = f"sqlite:///{quote(str(self.config.storage.mlflow_database))}"
         return MlflowClient(uri, uri)
 

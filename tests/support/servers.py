@@ -64,7 +64,7 @@ def until(condition, seconds=300, log=None, pause=0.5):
 
 def listening_beyond_loopback(process):
     found = []
-    for one in [process, *process.children(recursive=True)]:
+    for member in [process, *process.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):
-            found += [link.laddr for link in one.net_connections() if link.status == psutil.CONN_LISTEN]
+            found += [link.laddr for link in member.net_connections() if link.status == psutil.CONN_LISTEN]
     return [address for address in found if not address.ip.endswith(("127.0.0.1", "::1"))]

@@ -6,8 +6,8 @@ import pyarrow as pa
 import torch
 
 import planted
-from evenhand.training.batches import Batch
-from evenhand.training.stepper import Stepper
+from evenhand.training.data.batches import Batch
+from evenhand.training.fit.stepper import Stepper
 
 CLICK_CHANCES = torch.tensor([[0.7, 0.2, 0.1], [0.5, 0.1, 0.4]])
 COUNTS = [6000, 1500, 2500]

@@ -5,13 +5,13 @@ from functools import partial
 
 from torch import Tensor, nn
 
-from ..batches import Batch, Visits
-from ..losses import Pointwise, build_loss
-from ..negatives import build_negatives
-from ..outlook import Outlook
-from ..settings import RecipeSettings
-from ..tasks import Encoded, ItemViews, build_task
-from ..vocabulary import Vocabulary
+from ..data.batches import Batch, Visits
+from ..data.training_stats import TrainingStats
+from ..data.vocabulary import Vocabulary
+from ..nn.losses import Pointwise, build_loss
+from ..nn.negatives import build_negatives
+from ..nn.tasks import Encoded, ItemSSL, build_task
+from ..settings.recipe import RecipeSettings
 from .recipe import Recipe
 
 
@@ -33,15 +33,15 @@ class Composed(Recipe):
     def log_prior(self) -> Tensor | None:
         return self.objective.log_prior() if isinstance(self.objective, Pointwise) else None
 
-    def prepare(self, outlook: Outlook) -> None:
-        super().prepare(outlook)
-        self.negatives.prepare(outlook, self.items)
+    def prepare(self, stats: TrainingStats) -> None:
+        super().prepare(stats)
+        self.negatives.prepare(stats, self.items)
         for task in self._tasks:
-            task.prepare(outlook, self.items)
-        self.objective.prepare(outlook, self.items)  # last, as it may copy the rows that the others woke
+            task.prepare(stats, self.items)
+        self.objective.prepare(stats, self.items)  # last, as it may copy the rows that the others have initialised
 
     def pretraining(self) -> list[tuple[Callable[[], Tensor], int]]:
-        tasks = [task for task in self._tasks if isinstance(task, ItemViews) and task.pretraining_steps]
+        tasks = [task for task in self._tasks if isinstance(task, ItemSSL) and task.pretraining_steps]
         return [(partial(task.contrast, self.items), task.pretraining_steps) for task in tasks]
 
     def loss(self, batch: Batch, progress: Tensor) -> Tensor:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..batches import Batch
-from ..encoders import build_encoder
-from ..outlook import Outlook
-from ..settings import RecipeSettings
-from ..towers import ItemTower
-from ..vocabulary import Vocabulary
+from ..data.batches import Batch
+from ..data.training_stats import TrainingStats
+from ..data.vocabulary import Vocabulary
+from ..nn.encoders import build_encoder
+from ..nn.towers import ItemTower
+from ..settings.recipe import RecipeSettings
 
 
 class Recipe(nn.Module, ABC):
@@ -40,12 +40,12 @@ class Recipe(nn.Module, ABC):
         return (F.normalize(encoded, dim=-1) if self.items.is_unit else encoded) / self.settings.temperature
 
     def log_prior(self) -> Tensor | None:
-        """[M] a learned term for each item, which the dial then uses in place of the item's share of clicks."""
+        """[M] a learned bias for each item, which the popularity correction uses in place of its share of clicks."""
         return None
 
-    def prepare(self, outlook: Outlook) -> None:
-        """Called before training, and before a catch-up."""
-        self.items.wake(outlook.targets > 0)
+    def prepare(self, stats: TrainingStats) -> None:
+        """Called before training, and before fine-tuning."""
+        self.items.wake(stats.targets > 0)
 
     def pretraining(self) -> list[tuple[Callable[[], Tensor], int]]:
         """Losses to minimise, each for a number of steps, before a new model sees any click."""

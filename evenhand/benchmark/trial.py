@@ -1,0 +1,97 @@
+"""Train one recipe on a split with early stopping, and only then score it on the test users."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+import torch
+from numpy.typing import NDArray
+
+from evenhand.benchmark.early_stopping import EarlyStopping
+from evenhand.benchmark.split import Split
+from evenhand.days import start_of
+from evenhand.training.data.vocabulary import positions
+from evenhand.training.evaluation.evaluator import Evaluator, Measured
+from evenhand.training.evaluation.metrics import auc_by_user, ndcg_among_shown
+from evenhand.training.evaluation.tuning import untuned_correction
+from evenhand.training.fit.procedure import Procedure
+from evenhand.training.recipes.model import Model
+from evenhand.training.retrieval.item_bias import ItemBias
+from evenhand.training.retrieval.queries import Queries
+from evenhand.training.retrieval.searcher import Searcher
+from evenhand.training.settings.auto import resolve_auto
+from evenhand.training.settings.correction import Correction
+from evenhand.training.settings.presets import POPULAR
+from evenhand.training.settings.recipe import RecipeSettings
+
+
+@dataclass(frozen=True)
+class Rules:
+    k: int
+    exclude_seen: bool
+    keep_logged: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    split: Split
+    rules: Rules
+    model: Model
+    correction: Correction
+    epochs: int  # that the kept weights had
+    validation_ndcg: float | None
+    train_seconds: float  # without validation
+    examples_per_second: float
+
+    @property
+    def bias(self) -> ItemBias:
+        return ItemBias.of(self.model, self.split.item_stats, self.correction)
+
+    def test(self) -> Measured:
+        evaluator = Evaluator(self.split.tested_users(), self.split.item_stats, self.rules.k, self.rules.exclude_seen)
+        return evaluator.measure(self.model, self.correction)
+
+    def among_shown(self) -> dict[str, NDArray[np.float64]]:
+        """How each test user who also has unclicked test items has their own test items ranked."""
+        users = self.split.tested_users().filter(pc.list_value_length(pc.field("unclicked")) > 0)
+        sides = [users[side].combine_chunks() for side in ("targets", "unclicked")]
+        owners = np.concatenate([np.array(pc.list_parent_indices(side), dtype=np.int64) for side in sides])
+        items = np.concatenate([positions(side.flatten(), self.model.vocabulary.ids) for side in sides])
+        order = np.argsort(owners, kind="stable")
+        queries = Queries.of(self.model, users["history"], users["user_id"])
+        scores = Searcher(self.model, self.bias).score(queries, owners[order], items[order])
+        scored = owners[order], scores, order < len(sides[0].flatten())
+        return {"auc": auc_by_user(*scored), "ndcg_among_shown": ndcg_among_shown(*scored, self.rules.k)}
+
+
+def run_trial(
+    split: Split, settings: RecipeSettings, rules: Rules, device: torch.device, source: bytes | None = None
+) -> Trial:
+    settings, item_stats, last_day = (
+        resolve_auto(settings, split.facts.profile),
+        split.item_stats,
+        split.items.last_day(),
+    )
+    procedure = Procedure(
+        settings.name, split.corpus, split.items, partial(start_of, timezone=split.facts.timezone), device
+    )
+    # Clicks as evidence would undo what a model has learned from impressions.
+    evidence = "impressions" if settings.has_own_prior else "clicks"
+    exposure = split.items.exposure_from(date.min, item_stats.vocabulary) if settings.has_own_prior else None
+    validation = Evaluator(split.table("validation"), item_stats, rules.k, rules.exclude_seen, exposure)
+    model, correction = (
+        procedure.untrained(settings, source, last_day),
+        replace(untuned_correction(settings), half_life=None),
+    )
+    stopping, began = EarlyStopping(model, validation, correction), time.monotonic()
+    fitted = procedure.train(model, last_day, stopping.goes_on)
+    seconds = time.monotonic() - began - stopping.seconds
+    if len(validation.panel):
+        popular = Model.untrained(RecipeSettings.model_validate(POPULAR), item_stats.vocabulary, device)
+        tuned = validation.tune({settings.name: fitted.model}, {}, popular, evidence, rules.keep_logged)
+        correction = tuned[settings.name].correction
+    rate = stopping.epochs_made * fitted.examples / seconds
+    return Trial(split, rules, fitted.model, correction, stopping.kept_epoch, stopping.kept_ndcg, seconds, rate)

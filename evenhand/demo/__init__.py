@@ -1,0 +1,1 @@
+"""`evenhand demo`: a simulated shop and its config. It may import `pipeline` and all below it."""

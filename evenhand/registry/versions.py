@@ -1,0 +1,33 @@
+"""What a home keeps about each registered version."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from pydantic import Field
+
+from evenhand.storage.layout import Home
+from evenhand.storage.manifests import Manifest
+from evenhand.training.settings.correction import Correction
+
+
+class Version(Manifest):
+    """What a registered version was made from. The registry knows it by `fingerprint`."""
+
+    fingerprint: str
+    origin: str  # the fingerprint of the run's own version, which this one may copy with another blocklist
+    blocklist: str  # its digest
+    parent: str | None = None  # the origin of the incumbent that it carries on
+    day: date
+    recipe: str
+    correction: Correction = Field(alias="dial")
+    weights: str
+    sequences: str
+
+    def refers_to(self, home: Home) -> Iterator[str | None]:
+        """The folders that it needs kept."""
+        candidates = StoredCandidates.read(home.candidates(self.fingerprint))
+        yield from (self.weights, self.sequences, candidates.folder if candidates else None)
+
+
+class StoredCandidates(Manifest):
+    folder: str

@@ -1,0 +1,151 @@
+"""The rows of each export."""
+
+from collections.abc import Callable
+from datetime import date
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from evenhand.config.settings import Config
+from evenhand.errors import RunError, UsageError
+from evenhand.pipeline.results import Ingestion, MutualInformation, Popularity, Sequences
+from evenhand.registry.blocklist import Blocklist
+from evenhand.reports.lookup import ChosenVersion, chosen_version, find_run
+from evenhand.storage.layout import parquet_files
+from evenhand.storage.locks import shared_lock
+from evenhand.storage.table_files import Tables, ranked_rows, require_table_file, unnest, without_items, write_tables
+from evenhand.training.settings.presets import POPULAR
+
+if TYPE_CHECKING:
+    from evenhand.training.retrieval.retriever import Retriever
+
+USERS_PER_BATCH = 20_000
+
+
+def export(config: Config, what: str, day: date | None, model: str | None, out: Path) -> int:
+    """Returns the number of rows."""
+    require_table_file(out)
+    if what not in OF_A_VERSION and model:
+        raise UsageError(f"--model does not apply to `{what}`, which is the same for every model.")
+    if what in OF_A_RUN:
+        with shared_lock(config.storage):
+            return write_tables(OF_A_RUN[what](config, day), out)
+    with chosen_version(config, day, model) as chosen:
+        tables = OF_A_VERSION[what](chosen)
+        # A person may have moved the alias in MLflow, to a version from before an item was blocked.
+        is_published = not model and what in ("candidates", "fallback")
+        if blocked := Blocklist.of(config.storage).items if is_published else []:
+            tables = (without_items(table, blocked) for table in tables)
+        return write_tables(tables, out)
+
+
+def _events(config: Config, day: date | None) -> Tables:
+    from evenhand.ingest.intake import ingest_files
+
+    ledger = ingest_files(config)
+    day = day or find_run(config, None, Ingestion).day
+    if day not in ledger.days:
+        raise RunError(f"The log has no events on {day} ({config.timezone}). {ledger.describe_coverage()}")
+    events = pq.read_table(config.storage.path(ledger.days[day].folder), partitioning=None)
+    events = events.sort_by([(column, "ascending") for column in ("time", "user_id", "item_id", "positive")])
+    yield events.select(["user_id", "item_id", "positive"]).add_column(2, "time", _iso(events["time"]))
+
+
+def _sequences(config: Config, day: date | None) -> Tables:
+    for users in _table(find_run(config, day, Sequences).result(Sequences).shards):
+        owners, positions = unnest(users["items"])
+        yield pa.table(
+            {
+                "user_id": users["user_id"].take(owners),
+                "position": positions,
+                "item_id": pc.list_flatten(users["items"]),
+                "time": _iso(pc.list_flatten(users["times"])),
+            }
+        )
+
+
+def _popularity(config: Config, day: date | None) -> Tables:
+    return _table(find_run(config, day, Popularity).result(Popularity).items)
+
+
+def _mutual_information(config: Config, day: date | None) -> Tables:
+    return _table(find_run(config, day, MutualInformation).result(MutualInformation).pairs)
+
+
+def _candidates(chosen: ChosenVersion) -> Tables:
+    for table in _ranked(chosen, "users.parquet"):
+        numbered = table.append_column("model_version", pa.repeat(chosen.number, len(table)))
+        yield numbered.append_column("date", pa.repeat(chosen.version.day, len(table)))
+
+
+def _fallback(chosen: ChosenVersion) -> Tables:
+    return _ranked(chosen, "fallback.parquet")
+
+
+def _ranked(chosen: ChosenVersion, file: str) -> Tables:
+    from evenhand.registry.candidates import candidates_of
+
+    return map(ranked_rows, _batches(candidates_of(chosen.registry, chosen.number, chosen.version) / file))
+
+
+def _similar_users(chosen: ChosenVersion) -> Tables:
+    from evenhand.training.retrieval.vectors import similar_users
+
+    retriever = _with_vectors(chosen)
+    lists = similar_users(retriever.model, _table(chosen.sequences), chosen.k)
+    return (ranked_rows(block, "similar_user_id") for block in lists)
+
+
+def _item_vectors(chosen: ChosenVersion) -> Tables:
+    from evenhand.training.retrieval.vectors import item_table
+
+    return item_table(_with_vectors(chosen).searcher)
+
+
+def _user_vectors(chosen: ChosenVersion) -> Tables:
+    from evenhand.training.retrieval.vectors import user_table
+
+    model = _with_vectors(chosen).model
+    return (user_table(model, users) for users in _table(chosen.sequences))
+
+
+def _with_vectors(chosen: ChosenVersion) -> "Retriever":
+    if chosen.version.recipe == POPULAR:
+        raise UsageError(
+            f"Version {chosen.number} is `{POPULAR}`, which has no user vectors. Name another with --model."
+        )
+    return chosen.load(with_blocklist=True)
+
+
+def _table(folder: Path) -> Tables:
+    return chain.from_iterable(map(_batches, parquet_files(folder)))
+
+
+def _batches(file: Path) -> Tables:
+    """At least one, so that an empty table still gives its columns."""
+    parquet = pq.ParquetFile(file)
+    yield parquet.schema_arrow.empty_table()
+    yield from (pa.Table.from_batches([batch]) for batch in parquet.iter_batches(USERS_PER_BATCH))
+
+
+def _iso(microseconds: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.strftime(microseconds.cast(pa.timestamp("us")), "%Y-%m-%dT%H:%M:%SZ")
+
+
+OF_A_RUN = {
+    "events": _events,
+    "sequences": _sequences,
+    "popularity": _popularity,
+    "mutual-information": _mutual_information,
+}
+OF_A_VERSION: dict[str, Callable[[ChosenVersion], Tables]] = {
+    "candidates": _candidates,
+    "fallback": _fallback,
+    "similar-users": _similar_users,
+    "item-vectors": _item_vectors,
+    "user-vectors": _user_vectors,
+}

@@ -1,0 +1,47 @@
+"""One self-contained page about a run."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from evenhand.pipeline.results import Evaluation, Ingestion, Sequences, Validation
+from evenhand.pipeline.run import Run
+from evenhand.reports import charts
+from evenhand.reports.summary import half_life_text, summarise
+from evenhand.training.evaluation.metrics import ITEM_SLICES, USER_SLICES
+from evenhand.training.settings.evidence import RATES, TITLES
+
+TREND_RUNS = 60
+FEWEST_EVENTS = 30  # a bootstrap of fewer is far too sure of itself, so no interval is shown
+
+
+def render(run: Run, mutual_information: dict[tuple[str, str], float]) -> str:
+    evaluation = run.result(Evaluation)
+    measured = {name: model for name, model in evaluation.models.items() if model.lorenz}
+    rate = RATES.get(evaluation.evidence, RATES["clicks"])
+    days = [day for day in run.home.run_days() if day <= run.day][-TREND_RUNS:]
+    past = {day: result for day in days if (result := Run(run.config, day).whole(Evaluation))}
+    pages = Environment(loader=PackageLoader("evenhand.reports", ""), autoescape=True, undefined=StrictUndefined)
+    pages.filters |= {"half_life": half_life_text, "counted": _counted}
+    return pages.get_template("page.html").render(
+        run=run,
+        today=run.result(Ingestion).days[run.day],
+        fewest_events=FEWEST_EVENTS,
+        summary=summarise(run),
+        holdout=run.result(Sequences),
+        checks=run.result(Validation).checks,
+        measured=measured,
+        rate=rate,
+        titles=TITLES,
+        item_slices=ITEM_SLICES,
+        user_slices=USER_SLICES,
+        corrections=[
+            (name, model, charts.correction(model, rate)) for name, model in measured.items() if len(model.tried) > 1
+        ],
+        buckets=measured and charts.buckets(measured),
+        lorenz=measured and charts.lorenz(measured, evaluation.lorenz),
+        matrix=mutual_information and charts.matrix(mutual_information),
+        trend=charts.trend(past),
+    )
+
+
+def _counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"

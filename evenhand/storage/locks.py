@@ -1,0 +1,56 @@
+"""Operating-system locks in a home. A killed process gives them up."""
+
+import fcntl
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from evenhand.storage.layout import Home
+
+log = logging.getLogger(__name__)
+
+_held_alone: set[Path] = set()
+
+
+@contextmanager
+def locked(home: Home, name: str, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
+    path = home.lock(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+") as file:
+        try:
+            fcntl.flock(file, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            log.info("waiting for another process that holds %s", path)
+            fcntl.flock(file, mode)
+        yield
+
+
+@contextmanager
+def shared_lock(home: Home) -> Iterator[None]:
+    """Held by all who read or write data, beside each other. Nothing is removed meanwhile."""
+    if home.root in _held_alone:
+        yield
+        return
+    with locked(home, "home", fcntl.LOCK_SH):
+        yield
+
+
+@contextmanager
+def exclusive_lock(home: Home) -> Iterator[None]:
+    """Held to remove data. It waits for the steps that are running, and the next ones wait for it."""
+    with locked(home, "home"):
+        _held_alone.add(home.root)
+        try:
+            yield
+        finally:
+            _held_alone.remove(home.root)
+
+
+def is_locked(home: Home, name: str) -> bool:
+    with home.lock(name).open("a+") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False

@@ -1,0 +1,82 @@
+"""Exact searches under one item bias, and the search by the prior alone."""
+
+from collections.abc import Iterable, Iterator
+
+import torch
+from torch import Tensor
+
+from ..data.vocabulary import NONE
+from .queries import Queries
+from .scoring import affinity
+from .search import Found, Head, Search
+from .top_k import top_k
+
+SHARE_SCORED_TWICE = 0.03  # of the users, for whom the pruned search's head is too short
+MARGIN = 1.001  # for rounding
+
+
+class Exhaustive(Search):
+    """Scores every item. No block may be larger than the one before it, whose memory it takes over."""
+
+    def __init__(self, items: Tensor, bias: Tensor) -> None:
+        self._items, self._bias = items, bias
+        self._room: Tensor | None = None
+
+    def width(self, queries: Queries, k: int) -> int:
+        return len(self._items)
+
+    def best(self, queries: Queries, k: int) -> Iterator[Found]:
+        self._room = affinity(queries.vectors, self._items, self._room)
+        self._room[queries.banned.owners(), queries.banned.items] = -torch.inf
+        yield Found(*top_k(self._room.add_(self._bias), k))
+
+
+class Pruned(Search):
+    """Leaves out the items whose bias is too low for any affinity to lift them into a list.
+
+    No affinity exceeds the product of the vectors' lengths. Where the biases are far apart, as under a prior that
+    decays fast, that rules out most items. The cut is set so that it would have done for nearly all of a sample of
+    users, whose lists are known.
+    """
+
+    def __init__(self, items: Tensor, bias: Tensor, sample: Queries, their_lists: Found) -> None:
+        self._bias, self._longest = bias, items.norm(dim=1).amax()
+        self._cut = self._least_bias(sample, their_lists.scores).quantile(SHARE_SCORED_TWICE, interpolation="lower")
+        kept = (bias >= self._cut).nonzero()[:, 0]
+        self.saves_work = 0 < len(kept) <= len(items) // 2
+        self._head = Head(kept, items[kept] if self.saves_work else items[:0])
+
+    def width(self, queries: Queries, k: int) -> int:
+        return len(self._head)
+
+    def best(self, queries: Queries, k: int) -> Iterator[Found]:
+        items, scores = self._head.best(queries, self._bias, k)
+        yield Found(items, scores, self._least_bias(queries, scores) >= self._cut)
+
+    def _least_bias(self, queries: Queries, scores: Tensor) -> Tensor:
+        """[U] below which no item can enter each list."""
+        least: Tensor = scores[:, -1] - MARGIN * self._longest * queries.vectors.norm(dim=2).amax(dim=1)
+        return least
+
+
+class ByPrior(Search):
+    """For users who cannot be encoded. It reads only as many of the leading items as any of them could need."""
+
+    def __init__(self, priors: Iterable[Tensor], depth: int) -> None:
+        """`depth` is at least the largest `width` that will be asked for."""
+        self.depth = depth
+        leading = [top_k(prior[None], depth) for prior in priors]
+        self._leading = [(items[0], scores[0], *items[0].sort()) for items, scores in leading]
+
+    def width(self, queries: Queries, k: int) -> int:
+        return k + int(queries.banned.lengths.max())
+
+    def best(self, queries: Queries, k: int) -> Iterator[Found]:
+        banned, width = queries.banned, self.width(queries, k)
+        for items, prior, by_index, ranks in self._leading:
+            scores = prior[:width].repeat(len(queries), 1)
+            places = torch.searchsorted(by_index, banned.items).clamp_max(len(items) - 1)
+            is_here = (by_index[places] == banned.items) & (ranks[places] < width)
+            scores[banned.owners()[is_here], ranks[places[is_here]]] = -torch.inf
+            columns, values = top_k(scores, k)
+            yield Found(items[columns].masked_fill(columns == NONE, NONE), values)
