@@ -1,9 +1,12 @@
 """The Spark session, and reading and writing Parquet through it."""
 
+import logging
 import os
 import re
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,11 +67,24 @@ def session(settings: SparkSettings) -> SparkSession:
         }
     os.environ["PYSPARK_PYTHON"] = settings.properties.get("spark.pyspark.python", sys.executable)
     try:
-        return SparkSession.builder.config(map={**defaults, **settings.properties, **ESSENTIAL}).getOrCreate()
+        with _keeping_ctrl_c():
+            return SparkSession.builder.config(map={**defaults, **settings.properties, **ESSENTIAL}).getOrCreate()
     except PySparkRuntimeError as error:
         raise JavaError(f"Spark could not start on `{java}`. {INSTALL_JAVA}") from error
     except Py4JJavaError as error:
         raise JavaError(f"Spark could not start with `execution.spark`: {cause_of(error)}") from error
+
+
+@contextmanager
+def _keeping_ctrl_c() -> Iterator[None]:
+    """Spark's own handler of the signal calls Java in the midst of another call, which then fails as if the job had."""
+    logging.getLogger().addFilter(lambda record: "py4j" not in Path(record.pathname).parts)  # its trace of each Ctrl-C
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
 
 
 def read_parquet(spark: SparkSession, paths: Iterable[Path], schema: str | None = None) -> DataFrame:

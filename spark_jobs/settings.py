@@ -187,15 +187,6 @@ class ItemColumns(Settings):
         return {setting: column for setting, column in named.items() if column is not None}
 
 
-class CheckSettings(Settings):
-    """When a day is too damaged or too incomplete to train on."""
-
-    max_unreadable_share: float = Field(default=0.01, ge=0, le=1)
-    min_volume_share: float = Field(default=0.2, ge=0, le=1)
-    max_silent_hours: float = Field(default=6, gt=0)
-    min_usual_events: int = Field(default=1000, ge=0)
-
-
 class SparkSettings(Settings):
     master: str | None = None  # None: this machine's cores, or what spark-submit was given
     connection: str | None = None  # Airflow's, in place of a master
@@ -204,12 +195,3 @@ class SparkSettings(Settings):
     @property
     def properties(self) -> dict[str, str]:
         return {key: str(value).lower() if isinstance(value, bool) else value for key, value in self.settings.items()}
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    observed: float
-    least: float | None
-    most: float | None
-    passed: bool

@@ -9,7 +9,7 @@ os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1"
 os.environ["OMP_NUM_THREADS"] = "1"  # threads only wait for each other when test processes share the cores
 
-COSTLY = "shop", "kiosk", "spark_cluster", "kubernetes"
+COSTLY = "shop", "kiosk", "market", "spark_cluster", "kubernetes"
 
 
 @pytest.hookimpl(tryfirst=True)

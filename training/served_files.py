@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 RETRIEVER_IN_MODEL = "data/retriever"  # where MLflow puts it
 BLOCKED, INDEX, USERS, WEIGHTS = "blocked.parquet", "index.faiss", "users.parquet", "weights.safetensors"
+ITEMS = "items.parquet"
 USER_VECTORS = "network.encoder.table"  # among the weights, in the order of USERS
 
 

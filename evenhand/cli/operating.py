@@ -17,6 +17,10 @@ def declare(commands: Commands) -> None:
     pin = commands.add("pin", _pin, "keep the champion, whatever later runs find")
     unpin = commands.add("unpin", _unpin, "let runs promote again")
 
+    accept = commands.add("accept", _accept, "let a day or its lists past the guards that stopped them")
+    accept.add_argument("--date", type=day, required=True)
+    accept.add_argument("--reason", required=True, help="why the change is real, for `history`")
+
     block = commands.add("block", _block, "keep items out of the published candidates and the served model")
     unblock = commands.add("unblock", _unblock, "take items off the blocklist")
     for command in block, unblock:
@@ -45,6 +49,12 @@ def _approve(args: Args) -> None:
     print(approve(Run(config_of(args), args.date), args.reason))
 
 
+def _accept(args: Args) -> None:
+    from evenhand.operations.accept import accept
+
+    print(accept(Run(config_of(args), args.date), args.reason))
+
+
 def _rollback(args: Args) -> None:
     from evenhand.operations.overrides import rollback
 
@@ -64,19 +74,19 @@ def _unpin(args: Args) -> None:
 
 
 def _block(args: Args) -> None:
-    from evenhand.operations.overrides import change_blocklist
+    from evenhand.operations.blocking import block
 
     config = config_of(args)
     if args.replace and not args.ids and not args.items:
         raise UsageError("--replace needs the items, or --items FILE. A file with only a header unblocks them all.")
-    print(change_blocklist(config, _items(config, args), None if args.replace else (), args.reason))
+    print(block(config, _items(config, args), args.replace, args.reason))
 
 
 def _unblock(args: Args) -> None:
-    from evenhand.operations.overrides import change_blocklist
+    from evenhand.operations.blocking import unblock
 
     config = config_of(args)
-    print(change_blocklist(config, (), _items(config, args), args.reason))
+    print(unblock(config, _items(config, args), args.reason))
 
 
 def _items(config: Config, args: Args) -> list[str]:

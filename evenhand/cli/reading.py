@@ -5,7 +5,6 @@ import logging
 import os
 import sys
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from tabulate import tabulate
 
@@ -53,21 +52,9 @@ def _status(args: Args) -> None:
 
 
 def _history(args: Args) -> None:
-    from evenhand.registry.champions import read_journal
+    from evenhand.reports.history import read_history
 
-    config = config_of(args)
-    rows = [
-        {
-            "time": move.at.astimezone(ZoneInfo(config.timezone)).isoformat(timespec="seconds"),
-            "action": move.action,
-            "version": move.number,
-            "date": str(move.day),
-            "recipe": move.recipe,
-            "by": move.by,
-            "reason": move.reason,
-        }
-        for move in read_journal(config.name, config.storage).moves
-    ]
+    rows = read_history(config_of(args))
     if args.json:
         print(json.dumps(rows, indent=2))
     else:

@@ -12,7 +12,7 @@ from evenhand.cli.arguments import Args, Commands, config_of, count, day, day_in
 from evenhand.config.loading import load_config
 from evenhand.errors import RunError, UsageError
 from evenhand.pipeline.graph import BY_NAME, tasks_of
-from evenhand.pipeline.results import Ingestion, Promotion, RunReport
+from evenhand.pipeline.results import Ingestion, Promotion, RunReport, Validation
 from evenhand.pipeline.run import Run
 from evenhand.pipeline.runner import run_day, run_step, skip
 from evenhand.registry.journal import Journal
@@ -81,10 +81,9 @@ def _run(args: Args) -> None:
         print(reason)
     elif args.data_only:
         run_day(run, data_only=True)
-        days = run.result(Ingestion).days.values()
-        print(
-            f"The data for {run.day} is ready: {sum(partition.events for partition in days):,} events on {len(days)} day(s)."
-        )
+        days = run.result(Validation).usable(run.result(Ingestion)).days.values()
+        events = sum(partition.events for partition in days)
+        print(f"The data for {run.day} is ready: {events:,} events on {len(days)} day(s).")
     else:
         _run_and_show(run)
 

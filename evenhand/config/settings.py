@@ -11,9 +11,9 @@ from pydantic import Field, PrivateAttr, ValidationError, field_validator, model
 from evenhand.config.execution import Execution
 from evenhand.config.log import Events, Impressions, Items, Log, beside, has_impressions
 from evenhand.config.messages import describe
-from evenhand.config.policies import Arrival, Candidates, Gate, Retention
+from evenhand.config.policies import Arrival, Candidates, CheckSettings, Gate, Retention
 from evenhand.errors import UsageError
-from evenhand.spark_jobs.settings import CheckSettings, Settings
+from evenhand.spark_jobs.settings import Settings
 from evenhand.storage.layout import Home
 from evenhand.training.settings.correction import HALF_LIVES
 from evenhand.training.settings.evidence import Evidence

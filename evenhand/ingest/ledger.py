@@ -3,12 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from evenhand.spark_jobs.settings import Section
 from evenhand.storage.layout import Home
 from evenhand.storage.manifests import Manifest
+
+if TYPE_CHECKING:
+    from evenhand.spark_jobs.reading.forgetting import UserFilter
+
+WITHHELD = "[the text named a forgotten user]"
 
 
 class SourceFile(BaseModel):
@@ -30,6 +36,11 @@ class RowCounts(BaseModel):
     unreadable: list[Unreadable] = []
     unreadable_folder: str | None = None
     left_out: int = 0  # by `where`
+
+    def withhold(self, users: "UserFilter") -> None:
+        """The examples that name one of the users."""
+        for group in self.unreadable:
+            group.example = WITHHELD if users.is_named_in(group.example) else group.example
 
     def charged_to(self, day: date | None) -> list[tuple[Unreadable, float]]:
         """Unreadable rows, with how many count against a day or all days. Those with no time are spread evenly."""

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from evenhand.config.log import Log
 from evenhand.errors import UsageError
+from evenhand.ingest.forgotten import ForgottenUsers, withhold_unreadable
 from evenhand.ingest.ledger import Ledger, Partition
 from evenhand.ingest.unreadable import count_rows
 from evenhand.spark_jobs.reading import conversion, events
@@ -48,7 +49,7 @@ def derive_days(
         return
     parse = partial(_parse, log, home, session(spark), ledger)
     with cached(parse(sources)) as parsed:
-        touched = _account(home, ledger, sources, parsed, folder) | recount
+        touched = _account(log, home, ledger, sources, parsed, folder) | recount
         _report_lost_rows(parse, ledger, sources, parsed, corrected)
         stored = read_events(
             session(spark), home, [ledger.days.pop(day) for day in sorted(touched & ledger.days.keys())]
@@ -70,6 +71,9 @@ def derive_days(
                 logger.info("writing %d day(s) of events", len(changed))
                 days = merged.where(F.col("day").isin(changed)).withColumn("date", F.col("day"))
                 write_parquet(days.hint("rebalance", "date"), home.path(f"{folder}/days"), by="date")
+    if forgotten := ForgottenUsers.of(home).filter(log):
+        for digest in sources:
+            withhold_unreadable(forgotten, log, home, ledger.deliveries[digest])
 
 
 def _parse(log: Log, home: Home, spark: SparkSession, ledger: Ledger, sources: Iterable[str]) -> DataFrame:
@@ -81,10 +85,11 @@ def _parse(log: Log, home: Home, spark: SparkSession, ledger: Ledger, sources: I
     return reduce(lambda first, second: first.unionByName(second), tables)
 
 
-def _account(home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, folder: str) -> set[date]:
+def _account(log: Log, home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, folder: str) -> set[date]:
     """Record each delivery's rows by day, and set the unreadable ones aside. Returns the days with events."""
-    counts = count_rows(parsed, {digest: ledger.deliveries[digest].name for digest in sources})
-    damaged = {digest: ledger.deliveries[digest].name for digest in sources if counts[digest].unreadable}
+    names = {digest: ledger.deliveries[digest].name for digest in sources}
+    counts = count_rows(parsed, names, ForgottenUsers.of(home).filter(log))
+    damaged = {digest: name for digest, name in names.items() if counts[digest].unreadable}
     if damaged:
         files = parsed.sparkSession.createDataFrame(list(damaged.items()), "source string, file string")
         unreadable = parsed.where(F.col("problem") != events.LEFT_OUT).join(files, "source", "inner")

@@ -1,7 +1,8 @@
 """The one state of the log and the catalogue that all the steps of a day's run read."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -48,6 +49,12 @@ class Snapshot(BaseModel):
     @property
     def all_days(self) -> dict[date, Partition]:
         return self.earlier | self.days
+
+    def without(self, days: Collection[date]) -> Self:
+        def kept(partitions: dict[date, Partition]) -> dict[date, Partition]:
+            return {day: partition for day, partition in partitions.items() if day not in days}
+
+        return self.model_copy(update={"days": kept(self.days), "earlier": kept(self.earlier)})
 
     def refers_to(self) -> Iterator[str | None]:
         """The folders that it needs kept."""

@@ -12,11 +12,12 @@ from pyspark.sql import functions as F
 from evenhand.errors import BadDataError
 from evenhand.ingest.ledger import RowCounts, Unreadable, UnreadableShare
 from evenhand.spark_jobs.reading import events
+from evenhand.spark_jobs.reading.forgetting import UserFilter
 
 logger = logging.getLogger(__name__)
 
 
-def count_rows(parsed: DataFrame, names: Mapping[str, str]) -> dict[str, RowCounts]:
+def count_rows(parsed: DataFrame, names: Mapping[str, str], forgotten: UserFilter | None) -> dict[str, RowCounts]:
     """Of each source of the parsed rows, given its file's name. Raises for a file that must be refused."""
     counts = {source: RowCounts() for source in names}
     for row in events.row_counts(parsed).orderBy("source", F.desc("rows"), "day", "problem").collect():
@@ -30,6 +31,8 @@ def count_rows(parsed: DataFrame, names: Mapping[str, str]) -> dict[str, RowCoun
     if left_out := sum(counted.left_out for counted in counts.values()):
         logger.info("%d row(s) are left out by `where`", left_out)
     for source, counted in counts.items():
+        if forgotten:
+            counted.withhold(forgotten)
         if counted.unreadable:
             _refuse_or_report(names[source], counted)
     return counts

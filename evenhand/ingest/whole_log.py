@@ -49,7 +49,7 @@ class LogReader:
         rows = self._parsed(files, layouts, text)
         write_parquet(rows, parsed)
         rows = read_parquet(self.spark, [parsed])
-        counts = count_rows(rows, {str(file): str(file) for file in files})
+        counts = count_rows(rows, {str(file): str(file) for file in files}, self.forgotten)
         if (unreadable := UnreadableShare.of(list(counts.items()))).share > self.max_unreadable_share:
             raise BadDataError(describe_excess(unreadable, self.max_unreadable_share, "the rows"))
         return rows.where(F.col("problem").isNull() & ~F.col("day").isin(list(self.exclude_days)))

@@ -8,14 +8,14 @@ import numpy as np
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from evenhand.config.policies import CheckSettings
 from evenhand.config.settings import WEEKDAYS
 from evenhand.days import hours_until_end
 from evenhand.errors import UsageError
+from evenhand.guards.day_rules import DayFacts, completeness_checks, gap_check
 from evenhand.init.draft import Draft
-from evenhand.spark_jobs.checks import DayVolume, check_day
 from evenhand.spark_jobs.reading.events import day_facts
 from evenhand.spark_jobs.session import cached
-from evenhand.spark_jobs.settings import CheckSettings
 
 # A window is long enough once it holds so many clicks. Under four weeks it must hold far more.
 WINDOWS = {7: 1_000_000, 14: 1_000_000} | dict.fromkeys([28, 56, 90, 180, 365, 730, 1825, 3650], 100_000)
@@ -26,7 +26,7 @@ WEEKS_LOOKED_AT = 8
 
 @dataclass(frozen=True)
 class Profile:
-    days: dict[date, DayVolume]  # in order
+    days: dict[date, DayFacts]  # in order
     clicks: dict[date, int]
     users: int
     item_clicks: dict[int, int]  # how many items have each number of clicks
@@ -55,7 +55,7 @@ class Profile:
             )
         return cls(
             days={
-                facts.day: DayVolume(facts.events, hours_until_end(facts.day, facts.last_time, timezone))
+                facts.day: DayFacts(facts.day, facts.events, hours_until_end(facts.day, facts.last_time, timezone))
                 for facts in days
             },
             clicks={facts.day: facts.clicks for facts in days},
@@ -121,7 +121,10 @@ def advise(draft: Draft, profile: Profile) -> date:
         earlier = [
             day for day in profile.days if 0 < (last - day).days < window and WEEKDAYS[day.weekday()] not in quiet
         ]
-        checks = check_day(profile.days[last], [profile.days[day] for day in earlier], 0, 1, CheckSettings())
+        facts, rules = profile.days[last], CheckSettings()
+        checks = [*completeness_checks(facts, lambda name: [profile.days[day] for day in earlier], rules)]
+        if not earlier and (before := [profile.days[day] for day in profile.days if day < last]):
+            checks.append(gap_check(facts, before[-window:], rules))
         return WEEKDAYS[last.weekday()] not in quiet and all(check.passed for check in checks)
 
     return next(filter(passes, days), days[0])

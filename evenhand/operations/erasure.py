@@ -13,10 +13,11 @@ import pyarrow.parquet as pq
 from safetensors.numpy import load, save
 
 from evenhand.config.settings import Config
-from evenhand.ingest.forgotten import ForgottenUsers
+from evenhand.ingest.forgotten import ForgottenUsers, take_out, withhold_unreadable
 from evenhand.ingest.intake import recount
-from evenhand.ingest.ledger import Ledger
+from evenhand.ingest.ledger import WITHHELD, Ledger
 from evenhand.operations.garbage import Garbage
+from evenhand.operations.unmatched import describe_unmatched, event_files, find_unmatched, ids_in
 from evenhand.pipeline.run import Run
 from evenhand.registry.champions import read_journal
 from evenhand.registry.client import open_registry
@@ -30,14 +31,13 @@ from evenhand.training.served_files import RETRIEVER_IN_MODEL, USER_VECTORS, USE
 
 log = logging.getLogger(__name__)
 
-WITHHELD = "[the text named a forgotten user]"
-
 
 def forget(config: Config, users: Collection[str]) -> str:
     home = config.storage
     home_id(home)
     with exclusive_lock(home):
         read_journal(config.name, config.storage)  # refuses the wrong registry, before anything is changed
+        unmatched = find_unmatched(users, (ids_in(file, "user_id") for file in event_files(home)))
         forgotten = ForgottenUsers.of(home).with_users(users)
         forgotten.write(home.forgotten)
         wanted = forgotten.filter(config.log)
@@ -53,10 +53,11 @@ def forget(config: Config, users: Collection[str]) -> str:
         recount(config)
         forgotten.model_copy(update={"is_erased": True}).write(home.forgotten)
     stale = " The runs that used those days now show as stale." * bool(days)
+    found = f"Forgot {len(users) - len(unmatched):,} user(s), who had events on {days} day(s)"
     return (
-        f"Forgot {len(users):,} user(s), who had events on {days} day(s) and were in {changed} file(s). "
-        f"They stay out of all that is read from now on.{stale}"
-    )
+        f"{found}, and changed {changed} file(s).{stale} All {len(users):,} id(s) stay out of what is read from now "
+        f"on. {describe_unmatched(unmatched, 'in the stored events')}"
+    ).strip()
 
 
 def _from_manifests(config: Config, users: UserFilter) -> int:
@@ -70,8 +71,7 @@ def _from_manifests(config: Config, users: UserFilter) -> int:
     }
     ledger.recount = sorted({*ledger.recount, *touched})
     for delivery in ledger.deliveries.values():
-        for group in delivery.derivation.unreadable if delivery.derivation else []:
-            group.example = WITHHELD if users.is_named_in(group.example) else group.example
+        withhold_unreadable(users, config.log, home, delivery)
     ledger.write(home.ledger)
     for run in (Run(config, day) for day in home.run_days()):
         for failure in run.failures():
@@ -81,15 +81,10 @@ def _from_manifests(config: Config, users: UserFilter) -> int:
 
 
 def _from_file(file: Path, users: UserFilter) -> bool:
-    if not users.changes(file):
-        return False
-    if file.name == USERS and file.with_name(WEIGHTS).exists():
+    if file.name == USERS and file.with_name(WEIGHTS).exists() and users.changes(file):
         _from_model(file.parent, users)
         return True
-    with replacing(file) as draft:
-        users.copy(file, draft)
-        file.with_name(f".{file.name}.crc").unlink(missing_ok=True)  # Spark's checksum of the old content
-    return True
+    return take_out(users, file)
 
 
 def _from_model(folder: Path, users: UserFilter) -> None:

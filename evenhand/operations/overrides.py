@@ -1,16 +1,11 @@
 """What a person can do to the champion. Each function returns what to tell them."""
 
-from collections.abc import Collection
-
-import pyarrow.parquet as pq
-
 from evenhand.config.settings import Config
-from evenhand.errors import RunError, UsageError
+from evenhand.errors import RunError
 from evenhand.pipeline.graph import STEPS, Task
 from evenhand.pipeline.results import Promotion, Registration, RunReport
 from evenhand.pipeline.run import Run
 from evenhand.pipeline.runner import run_task
-from evenhand.registry.blocklist import Blocklist
 from evenhand.registry.champions import Alias, holding_alias
 from evenhand.registry.versions import Version
 
@@ -20,13 +15,14 @@ def promote(config: Config, number: int, reason: str) -> str:
         version = alias.registry.version(number)
         alias.registry.require_answer(number)
         alias.move("promote", number, version, reason)
-        return (
-            f"{_champion(alias)} {alias.journal.describe_pin() or 'The next run may replace it, unless you `pin` it.'}"
-        )
+        future = alias.journal.describe_pin() or "The next run may replace it, unless you `pin` it."
+        return f"{describe_champion(alias)} {future}"
 
 
 def approve(run: Run, reason: str) -> str:
     """Let a day's winner through, by the run's own rules: not past a pin, and not over a later day."""
+    if (promotion := run.whole(Promotion)) and promotion.hold not in (None, "approval"):
+        run_task(run, Task(STEPS[Promotion]))  # its lists were held back before they were guarded
     with holding_alias(run.config.name, run.config.storage) as alias:
         number, version = run.result(Registration).version_of()
         if not run.whole(Promotion):
@@ -42,12 +38,12 @@ def approve(run: Run, reason: str) -> str:
             alias.move("approve", number, version, reason)
     for result in Promotion, RunReport:
         run_task(run, Task(STEPS[result]))
-    return _champion(alias)
+    return describe_champion(alias)
 
 
 def rollback(config: Config, reason: str) -> str:
     with holding_alias(config.name, config.storage) as alias:
-        _champion(alias)
+        describe_champion(alias)
         succession = alias.journal.succession()
         if len(succession) < 2:
             raise RunError("There is no earlier champion to go back to. `evenhand promote VERSION` takes any version.")
@@ -59,12 +55,12 @@ def rollback(config: Config, reason: str) -> str:
             )
         alias.registry.require_answer(number)
         alias.move("rollback", number, version, reason)
-        return f"{_champion(alias)} It is pinned until `evenhand unpin`."
+        return f"{describe_champion(alias)} It is pinned until `evenhand unpin`."
 
 
 def pin(config: Config, reason: str) -> str:
     with holding_alias(config.name, config.storage) as alias:
-        champion = _champion(alias)
+        champion = describe_champion(alias)
         alias.note("pin", reason)
         return f"{champion} It is pinned until `evenhand unpin`: runs go on, and promote nothing."
 
@@ -77,24 +73,7 @@ def unpin(config: Config, reason: str) -> str:
         return "The champion is no longer pinned, and the next run may replace it."
 
 
-def change_blocklist(config: Config, add: Collection[str], remove: Collection[str] | None, reason: str) -> str:
-    """Without `remove`, the items of `add` replace the list."""
-    home = config.storage
-    with holding_alias(config.name, config.storage) as alias:
-        before = set(Blocklist.of(home).items)
-        blocklist = Blocklist(items=sorted({*add, *(() if remove is None else before - set(remove))}))
-        if alias.present:
-            known = pq.read_table(home.path(alias.present[1].weights) / "items.parquet")["item_id"].to_pylist()
-            if set(known) <= set(blocklist.items):
-                raise UsageError("That would block every item, and leave the champion no item to offer.")
-        blocklist.write(home.blocklist)  # first, so that exports follow it even if what comes next fails
-        change = f"{len(set(blocklist.items) - before):,} blocked, {len(before - set(blocklist.items)):,} unblocked"
-        alias.apply_blocklist(reason or change)
-        served = f" {_champion(alias)}" if alias.present else ""
-        return f"{len(blocklist.items):,} item(s) are on the blocklist ({change}).{served}"
-
-
-def _champion(alias: Alias) -> str:
+def describe_champion(alias: Alias) -> str:
     if alias.present is None:
         raise RunError("There is no champion yet. Make one with `evenhand run`.")
     number, version = alias.present

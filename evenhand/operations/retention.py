@@ -3,9 +3,10 @@
 import logging
 import shutil
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from evenhand.config.settings import Config
+from evenhand.days import day_at
 from evenhand.ingest.ledger import Ledger
 from evenhand.operations.garbage import Garbage
 from evenhand.pipeline.results import Evaluation, Ingestion, Validation
@@ -13,6 +14,7 @@ from evenhand.pipeline.run import Closure, Run
 from evenhand.pipeline.runner import is_under_way
 from evenhand.registry.champions import read_journal
 from evenhand.registry.client import open_registry
+from evenhand.registry.journal import Journal
 from evenhand.registry.location import registry_exists
 from evenhand.registry.versions import Version
 from evenhand.reports.status import describe_run
@@ -51,7 +53,12 @@ def _plan(config: Config) -> Expiry:
     """Ages count back from the newest run whose data passed its checks, so a stalled pipeline loses nothing."""
     rule, home = config.retention, config.storage
     runs = [run for run in (Run(config, day) for day in home.run_days()) if not run.closure]
-    newest = max((run.day for run in runs if run.whole(Validation)), default=None)
+    # A day that was rolled back, or that has not begun, may be far ahead of the real ones.
+    doubtful, today = Journal.of(home).rolled_back_days(), day_at(datetime.now(UTC), config.timezone)
+    newest = max(
+        (run.day for run in runs if run.whole(Validation) and run.day not in doubtful and run.day <= today),
+        default=None,
+    )
     if newest is None:
         return Expiry([], [], None)
     first = newest - timedelta(rule.runs_days - 1)

@@ -1,19 +1,34 @@
-"""Pick the day's challenger, and decide between it and the incumbent."""
+"""The guard on the model: pick the day's challenger, and decide between it and the incumbent.
 
-from collections.abc import Mapping
+Two floors keep the champion from sinking a little each day. One is the baselines, which are measured beside every
+model. The other is the best recent champion, which each version remembers as its `standing`.
+"""
+
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 
 from evenhand.config.policies import Gate
 from evenhand.config.settings import INCUMBENT
-from evenhand.pipeline.results import Sequences, Verdict
-from evenhand.spark_jobs.settings import MIN_EFFECTIVE_USERS
-from evenhand.training.evaluation.intervals import paired_interval
+from evenhand.pipeline.results import Verdict
+from evenhand.training.evaluation.intervals import Ratio, paired_interval
 from evenhand.training.evaluation.metrics import effective_size
 from evenhand.training.evaluation.targets import Hits
 from evenhand.training.settings.evidence import LOGGED, RATES, TITLES
 
 FEWEST_USERS = 30  # a bootstrap of fewer is far too sure of itself
+STANDING_HALF_LIFE = 28  # days. Old losses fade, or chance alone would in time add up to the tolerance
+
+
+@dataclass(frozen=True)
+class Incumbent:
+    standing: float = 1.0
+    age_days: int = 1
+    outdated: str | None = None  # how it differs from every model of the config
+
+    @property
+    def standing_now(self) -> float:
+        return float(self.standing ** (0.5 ** (self.age_days / STANDING_HALF_LIFE)))
 
 
 @dataclass(frozen=True)
@@ -21,69 +36,138 @@ class Decision:
     challenger: str
     winner: str
     reason: str
+    standing: float = 1.0  # the winner's
+    was_compared: bool = False
 
     def verdict_on(self, name: str) -> Verdict:
         if name == INCUMBENT:
             return "kept" if name == self.winner else "replaced"
-        if name == self.challenger:
-            return "accepted" if name == self.winner else "rejected"
-        return "outscored"
+        if name == self.winner:
+            return "accepted"
+        return "rejected" if name == self.challenger else "outscored"
 
 
-def _within_budget(hits_of: Mapping[str, Hits], share: float) -> set[str]:
-    """The models that are not confidently below a share of the best logged hit rate."""
-    most = max((hits[LOGGED] for hits in hits_of.values()), key=lambda rate: rate.value)
-    return {name for name, hits in hits_of.items() if paired_interval(hits[LOGGED], most, share)[1] >= 0}
+@dataclass(frozen=True)
+class Comparison:
+    hits: Mapping[str, Hits]  # of each model that was measured. The incumbent is not, if it has seen the holdout
+    evidence: str
+    incumbent: Incumbent | None
+    settings: Gate
+    baselines: Collection[str] = ()
 
+    def decide(self) -> Decision:
+        """On sufficient evidence, where the burden of proof is on the challenger."""
+        within, budget = self._within_budget(), f"{self.settings.keep_logged:.0%} of the best logged hit rate"
+        new = [name for name in self.hits if name != INCUMBENT]
+        if not within.intersection(new):
+            challenger = max(new, key=lambda name: self.hits[name][LOGGED].value)
+            return self._kept(challenger, f"No new model keeps {budget}, which is the incumbent's.")
+        challenger = max((name for name in new if name in within), key=lambda name: self._rate(name).value)
+        picked = f"{challenger} has the best {TITLES[RATES[self.evidence]]} of the new models"
+        picked += f" that keep {budget}" if self.evidence == "clicks" else ""
+        if self.incumbent is None:
+            return Decision(challenger, challenger, f"{picked}, and there is no champion from an earlier day.")
+        if not self._has_enough_users(challenger):
+            return self._kept(challenger, f"{picked}, but the test half has too few users to show anything.")
+        if lack := self._why_no_yardstick(within):
+            if self._clears_floor(challenger, within):
+                return Decision(
+                    challenger,
+                    challenger,
+                    f"{picked}, and {lack}.",
+                    was_compared=INCUMBENT in self.hits and not self._is_outdated,
+                )
+            if INCUMBENT not in self.hits:
+                return self._kept(challenger, f"{picked}, but it is not shown to beat the baselines, and {lack}.")
+        return self._against_incumbent(challenger, picked, self.incumbent)
 
-def decide(hits_of: Mapping[str, Hits], evidence: str, has_incumbent: bool, settings: Gate) -> Decision:
-    """From the test half's hits of each model. They lack the incumbent if it has seen the holdout."""
-    rate, challengers = RATES[evidence], [name for name in hits_of if name != INCUMBENT]
-    within = _within_budget(hits_of, settings.keep_logged) if evidence == "clicks" else set(hits_of)
-    budget = f"{settings.keep_logged:.0%} of the best logged hit rate"
-    if not within.intersection(challengers):
-        challenger = max(challengers, key=lambda name: hits_of[name][LOGGED].value)
-        return Decision(challenger, INCUMBENT, f"No new model keeps {budget}, which is the incumbent's.")
+    def decide_on_thin_evidence(self, fresh: str, why: str) -> Decision:
+        """The config's first model is served, unless even this little shows it to be broken."""
+        if fault := self._plain_fault(fresh):
+            if self.incumbent:
+                return self._kept(fresh, f"{why} Even so, {fresh} is clearly worse than {fault}.")
+            return Decision(fresh, fault, f"{why} Even so, {fresh} is clearly worse than {fault}.")
+        return Decision(fresh, fresh, f"{why} The freshly trained model is served, as nothing shows it to be worse.")
 
-    challenger = max((name for name in challengers if name in within), key=lambda name: hits_of[name][rate].value)
-    picked = f"{challenger} has the best {TITLES[rate]} of the new models"
-    picked += f" that keep {budget}" if evidence == "clicks" else ""
-    if not has_incumbent:
-        return Decision(challenger, challenger, f"{picked}, and there is no champion from an earlier day.")
-    if INCUMBENT not in hits_of:
-        return Decision(
-            challenger,
-            INCUMBENT,
-            f"{picked}, but every earlier champion has seen part of the holdout, so none can be compared with it.",
+    def _against_incumbent(self, challenger: str, picked: str, incumbent: Incumbent) -> Decision:
+        new, old, tolerance = self._rate(challenger), self._rate(INCUMBENT), self.settings.tolerance
+        is_close_enough, (low, high) = paired_interval(new, old, 1 - tolerance)[0] > 0, paired_interval(new, old)
+        reason = (
+            f"{picked}. It scores {new.value:.4f} against the incumbent's {old.value:.4f} (95% interval of the "
+            f"difference {low:+.4f} to {high:+.4f}), which {'shows' if is_close_enough else 'does not show'} that it "
+            f"is at most {tolerance:.0%} worse."
         )
-    new, old = hits_of[challenger][rate], hits_of[INCUMBENT][rate]
-    if effective_size(new.possible) < FEWEST_USERS:
-        return Decision(challenger, INCUMBENT, f"{picked}, but the test half has too few users to show anything.")
-    if INCUMBENT not in within:
-        return Decision(challenger, challenger, f"{picked}, and the incumbent clearly keeps less.")
+        if not is_close_enough:
+            return self._kept(challenger, reason, was_compared=True)
+        standing = min(1.0, incumbent.standing_now * new.value / old.value) if old.value else 1.0
+        if standing < 1 - tolerance:
+            sunk = f"But with the losses of earlier days it would be {1 - standing:.1%} below the best recent champion."
+            return self._kept(challenger, f"{reason} {sunk}", was_compared=True)
+        return Decision(challenger, challenger, reason, standing, was_compared=True)
 
-    wins = paired_interval(new, old, 1 - settings.tolerance)[0] > 0
-    low, high = paired_interval(new, old)
-    return Decision(
-        challenger,
-        challenger if wins else INCUMBENT,
-        f"{picked}. It scores {new.value:.4f} against the incumbent's {old.value:.4f} (95% interval of the "
-        f"difference {low:+.4f} to {high:+.4f}), which {'shows' if wins else 'does not show'} that it is at most "
-        f"{settings.tolerance:.0%} worse.",
-    )
+    def _why_no_yardstick(self, within: set[str]) -> str | None:
+        if self.incumbent and self.incumbent.outdated:
+            return f"the incumbent is no longer a model of the config: {self.incumbent.outdated}"
+        if INCUMBENT not in self.hits:
+            return "every earlier champion has seen part of the holdout, so none can be compared with it"
+        return None if INCUMBENT in within else "the incumbent clearly keeps less"
 
+    def _clears_floor(self, name: str, within: set[str]) -> bool:
+        """By clearly beating the baselines. A baseline passes as the only choice, or over a costly incumbent."""
+        if name in self.baselines:
+            is_only_choice = all(other in self.baselines for other in self.hits if other != INCUMBENT)
+            return is_only_choice or (INCUMBENT in self.hits and INCUMBENT not in within and not self._is_outdated)
+        return self._beats_baselines(name)
 
-def decide_without_evidence(first_listed: str, has_incumbent: bool, holdout: Sequences) -> Decision:
-    why = (
-        f"There is too little evidence to tune or compare models. The smaller half of the holdout has "
-        f"{holdout.effective_users:.0f} effective users with an earlier click, and {MIN_EFFECTIVE_USERS} are needed."
-    )
-    if has_incumbent:
-        return Decision(first_listed, INCUMBENT, why)
-    return Decision(first_listed, first_listed, f"{why} There is no champion from an earlier day to keep.")
+    def _beats_baselines(self, name: str) -> bool:
+        """By the tolerance, since a model that has learned nothing but popularity may be ahead by a hair."""
+        rate, margin = self._rate(name), 1 + self.settings.tolerance
+        return all(paired_interval(rate, self._rate(other), margin)[0] > 0 for other in self.baselines)
+
+    def _plain_fault(self, name: str) -> str | None:
+        """The model that the named one is clearly worse than, if there is one."""
+        if name not in self.hits or not self._has_enough_users(name):
+            return None
+        rate, logged = self._rate(name), self.hits[name][LOGGED]
+        for other in (other for other in self.baselines if other != name):
+            loses_clicks = paired_interval(logged, self.hits[other][LOGGED], self.settings.keep_logged)[1] < 0
+            # Losing logged clicks is the price of debiasing, so it is a fault only where nothing is gained for it.
+            if paired_interval(rate, self._rate(other))[1] < 0 or (
+                loses_clicks and rate.value <= self._rate(other).value
+            ):
+                return other
+        may_be_worse = self._is_outdated and (name in self.baselines or self._beats_baselines(name))
+        is_yardstick = INCUMBENT in self.hits and not may_be_worse
+        if is_yardstick and paired_interval(rate, self._rate(INCUMBENT), 1 - self.settings.tolerance)[1] < 0:
+            return f"the {INCUMBENT}"
+        return None
+
+    def _within_budget(self) -> set[str]:
+        """On clicks, the models that are not confidently below a share of the best logged hit rate."""
+        if self.evidence != "clicks":
+            return set(self.hits)
+        rates = {
+            name: hits[LOGGED] for name, hits in self.hits.items() if not (name == INCUMBENT and self._is_outdated)
+        }
+        most = max(rates.values(), key=lambda rate: rate.value)
+        return {name for name, rate in rates.items() if paired_interval(rate, most, self.settings.keep_logged)[1] >= 0}
+
+    def _has_enough_users(self, name: str) -> bool:
+        rate = self.hits[name].get(RATES[self.evidence])
+        return rate is not None and effective_size(rate.possible) >= FEWEST_USERS
+
+    @property
+    def _is_outdated(self) -> bool:
+        return bool(self.incumbent and self.incumbent.outdated)
+
+    def _rate(self, name: str) -> Ratio:
+        return self.hits[name][RATES[self.evidence]]
+
+    def _kept(self, challenger: str, reason: str, was_compared: bool = False) -> Decision:
+        standing = self.incumbent.standing_now if self.incumbent else 1.0
+        return Decision(challenger, INCUMBENT, reason, standing, was_compared)
 
 
 def decide_by_setting(model: str, until: date | None) -> Decision:
-    return Decision(
-        model, model, f"gate.fixed names {model}{f' until {until}' if until else ''}, so no comparison decides."
-    )
+    reason = f"gate.fixed names {model}{f' until {until}' if until else ''}, so no comparison decides."
+    return Decision(model, model, reason)

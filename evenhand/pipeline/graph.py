@@ -53,7 +53,8 @@ STEPS = {
             Validation,
             "validate:Validate",
             (Ingestion,),
-            lambda config: (config.checks, config.max_clicks_per_user),
+            lambda config: (config.checks.model_dump(exclude={"lists"}), config.max_clicks_per_user),
+            logic=2,
             is_data=True,
         ),
         Step(
@@ -61,6 +62,7 @@ STEPS = {
             "sequences:BuildSequences",
             (Validation,),
             lambda config: (config.max_clicks_per_user, config.evidence_ladder, config.judge, config.has_impressions),
+            logic=2,
             is_data=True,
         ),
         Step(
@@ -71,6 +73,7 @@ STEPS = {
             "popularity:CountPopularity",
             (Validation,),
             lambda config: config.max_clicks_per_user,
+            logic=2,
             is_data=True,
         ),
         Step(MutualInformation, "mutual_information:CompareFeatures", (Validation,), is_data=True),
@@ -78,7 +81,7 @@ STEPS = {
             TrainedModel,
             "train:Train",
             (Sequences, PreferencePairs, Popularity, MutualInformation),
-            logic=2,
+            logic=3,
             per_model=True,
         ),
         Step(
@@ -90,7 +93,7 @@ STEPS = {
                 config.candidates,
                 config.gate.model_dump(exclude={"approval", "fixed"}),
             ),
-            logic=2,
+            logic=3,
         ),
         Step(Registration, "register:Register", (Evaluation,), lambda config: config.name),
         Step(WinnersCandidates, "candidates:MakeCandidates", (Registration,)),

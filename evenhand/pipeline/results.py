@@ -9,10 +9,10 @@ from pydantic import Field
 
 from evenhand.config.policies import FixedModel
 from evenhand.errors import UsageError
+from evenhand.guards.checks import Check
 from evenhand.ingest.snapshot import Snapshot
 from evenhand.registry.journal import Hold
 from evenhand.registry.versions import Version
-from evenhand.spark_jobs.settings import Check
 from evenhand.storage.manifests import Stored
 from evenhand.training.settings.correction import Correction
 from evenhand.training.settings.recipe import RecipeSettings
@@ -56,9 +56,15 @@ class Ingestion(Snapshot, Result):
 class Validation(Result):
     step = "validate"
     heavy_users: ClassVar[Table] = Table("heavy")
+    suites: ClassVar[Table] = Table("suites")  # Great Expectations' suites and their results
 
     checks: list[Check]
     capped_users: int = 0
+    quarantined: list[date] = []  # earlier days that have failed for their content
+
+    def usable(self, snapshot: Snapshot) -> Snapshot:
+        """What every later step reads."""
+        return snapshot.without(self.quarantined)
 
 
 class Sequences(Result):
@@ -113,6 +119,7 @@ class TrainedModel(Result):
     settings: RecipeSettings | None = None  # None when there is no incumbent
     can_be_evaluated: bool = Field(default=False, alias="is_judged")
     incumbent: Version | None = None
+    unusable: str | None = None  # why there is no incumbent, though there was a champion
     curves: dict[str, list[tuple[int, float]]] = {}
     metrics: dict[str, float] = {}
 
@@ -150,6 +157,8 @@ class Evaluation(Result):
     models: dict[str, EvaluatedModel]  # by name, with the incumbent first
     winner: str
     reason: str
+    standing: float = 1  # the winner's, as its version records it
+    was_compared: bool = False  # whether the winner was chosen by measuring it beside the incumbent
 
 
 class RegisteredVersion(Stored):
@@ -184,6 +193,17 @@ class Promotion(Result):
     version: int  # the winner's
     hold: Hold | None  # what kept it from becoming the champion
     note: str
+    checks: list[Check] = []  # of its lists
+
+
+class PublishedScore(Stored):
+    """How the lists that were published before a day did on that day's clicks."""
+
+    version: int
+    hit_rate: float
+    inverse_popularity_hit_rate: float
+    events: int
+    own_list_share: float  # of the events, those whose user had a list of their own and not the fallback
 
 
 class RunReport(Result):
@@ -191,3 +211,4 @@ class RunReport(Result):
     html: ClassVar[Table] = Table("report.html")
 
     page: str  # of the winner's run, within MLflow's UI
+    published: PublishedScore | None = None

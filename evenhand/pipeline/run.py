@@ -35,6 +35,8 @@ class Failure(Manifest):
     task: str
     message: str
     is_lasting: bool  # a retry would fail in the same way
+    acceptable: list[str] = []  # the failed checks that `accept` would waive
+    folder: str | None = None  # what a step that a guard stopped had written
 
 
 class Closure(Manifest):
@@ -83,6 +85,7 @@ class Run:
 
     def refers_to(self) -> Iterator[str | None]:
         """The folders that its results need kept."""
+        yield from (failure.folder for failure in self.failures())
         for task in (Task.named(file.stem) for file in self.home.results(self.day)):
             if manifest := self.manifest(task):
                 yield manifest.folder

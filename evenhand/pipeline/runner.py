@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from evenhand.config.own_recipes import recipe_source
 from evenhand.errors import LASTING, RunError
+from evenhand.guards.checks import GuardError
 from evenhand.pipeline.graph import Task, all_tasks
 from evenhand.pipeline.job import job_for
 from evenhand.pipeline.results import Registration, RunReport
@@ -75,12 +76,16 @@ def run_task(run: Run, task: Task) -> bool:
         if not task.step.needs:  # every attempt at a day begins here
             run.reopen()
         failure.unlink(missing_ok=True)
+        folder = run.home.new_folder(task.step.name, run.day)
         try:
             with spark_errors_explained():
-                return _bring_up_to_date(run, task, inputs)
+                return _bring_up_to_date(run, task, inputs, folder)
         except Exception as error:
+            record = Failure(task=str(task), message=str(error), is_lasting=isinstance(error, LASTING))
+            if isinstance(error, GuardError):
+                record.acceptable, record.folder = error.acceptable, folder
             with suppress(OSError):  # on a full disk, the first error is the one to show
-                Failure(task=str(task), message=str(error), is_lasting=isinstance(error, LASTING)).write(failure)
+                record.write(failure)
             raise
 
 
@@ -117,13 +122,13 @@ def _inputs(run: Run, task: Task) -> dict[str, str]:
     return identities
 
 
-def _bring_up_to_date(run: Run, task: Task, inputs: dict[str, str]) -> bool:
-    began, folder = time.monotonic(), run.home.new_folder(task.step.name, run.day)
+def _bring_up_to_date(run: Run, task: Task, inputs: dict[str, str], folder: str) -> bool:
+    began = time.monotonic()
     job, stored = job_for(run, task, run.home.path(folder), _basis(run, task, inputs)), run.manifest(task)
     external = to_jsonable_python(job.external)
     if stored and (stored.basis, stored.external) == (job.basis, external):
         return False
-    with discarding(job.folder):
+    with discarding(job.folder, unless=GuardError):
         result = job.execute()
         manifest = StepManifest(
             basis=job.basis,

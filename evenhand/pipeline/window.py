@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, SparkSession
 
 from evenhand.ingest.partitions import read_events
+from evenhand.ingest.snapshot import Snapshot
 from evenhand.pipeline.job import Job
 from evenhand.pipeline.results import Ingestion, Validation
 from evenhand.spark_jobs.deriving.sequences import cap_clicks
@@ -16,8 +17,12 @@ from evenhand.spark_jobs.session import read_parquet, session
 class WindowJob(Job, ABC):
     """A Spark step that derives a table from the window."""
 
-    snapshot: Ingestion
+    ingestion: Ingestion
     validation: Validation
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.validation.usable(self.ingestion)
 
     @property
     def spark(self) -> SparkSession:

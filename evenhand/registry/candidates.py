@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from evenhand.errors import RunError
 from evenhand.registry.client import Registry
-from evenhand.registry.versions import StoredCandidates, Version
+from evenhand.registry.versions import FALLBACK_LIST, USERS_LISTS, StoredCandidates, Version
 from evenhand.storage.files import discarding
 from evenhand.storage.layout import parquet_files
 from evenhand.storage.locks import locked
@@ -19,7 +19,7 @@ USERS_PER_BATCH = 50_000
 
 
 def candidates_of(registry: Registry, number: int, version: Version) -> Path:
-    """A folder with `users.parquet` and `fallback.parquet`, made on first use."""
+    """The folder of the version's lists, which are made on first use."""
     home = registry.home
     manifest = home.candidates(version.fingerprint)
     with locked(home, f"candidates-{version.fingerprint}"):
@@ -27,23 +27,21 @@ def candidates_of(registry: Registry, number: int, version: Version) -> Path:
         if stored is None:
             stored = StoredCandidates(folder=home.new_folder("candidates", version.day))
             with discarding(home.path(stored.folder)):
-                _write(registry, number, version, home.path(stored.folder))
+                write_candidates(registry, number, version, home.path(stored.folder))
             stored.write(manifest, home.path(stored.folder))
     return home.path(stored.folder)
 
 
-def _write(registry: Registry, number: int, version: Version, folder: Path) -> None:
+def write_candidates(registry: Registry, number: int, version: Version, folder: Path) -> None:
     retriever = registry.load(number)
     folder.mkdir(parents=True)
     fallback = retriever.recommend(pa.array([[]], pa.list_(pa.string())))
     if not len(fallback["items"][0]):
         raise RunError(f"Version {number} has no item to offer, so it cannot be published. Is every item blocked?")
-    pq.write_table(fallback, folder / "fallback.parquet")
+    pq.write_table(fallback, folder / FALLBACK_LIST)
     shards = [pq.ParquetFile(shard) for shard in parquet_files(registry.home.path(version.sequences))]
     done, total = 0, sum(shard.metadata.num_rows for shard in shards)
-    with pq.ParquetWriter(
-        folder / "users.parquet", fallback.schema.insert(0, pa.field("user_id", pa.string()))
-    ) as writer:
+    with pq.ParquetWriter(folder / USERS_LISTS, fallback.schema.insert(0, pa.field("user_id", pa.string()))) as writer:
         for shard in shards:
             for users in shard.iter_batches(USERS_PER_BATCH, columns=["user_id", "items"]):
                 lists = retriever.recommend(users["items"], users["user_id"])

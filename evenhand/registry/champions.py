@@ -1,7 +1,5 @@
 """The `champion` alias, and the one way in which it moves."""
 
-import getpass
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
@@ -10,7 +8,7 @@ from evenhand.registry.blocked_copies import with_blocklist
 from evenhand.registry.blocklist import Blocklist
 from evenhand.registry.candidates import candidates_of
 from evenhand.registry.client import Registry, open_registry
-from evenhand.registry.journal import Action, Hold, Journal, Move
+from evenhand.registry.journal import Action, Hold, Journal, Move, actor
 from evenhand.registry.location import AliasReading, database_stamp, registry_exists
 from evenhand.registry.versions import Version
 from evenhand.storage.layout import Home
@@ -18,7 +16,7 @@ from evenhand.storage.locks import locked, shared_lock
 
 
 def _move(action: Action, number: int, version: Version, reason: str) -> Move:
-    by = "someone in MLflow" if action == "mlflow" else os.environ.get("EVENHAND_ACTOR") or getpass.getuser()
+    by = "someone in MLflow" if action == "mlflow" else actor()
     fields = version.model_dump(include={"fingerprint", "origin", "day", "recipe"})
     return Move(at=datetime.now(UTC), action=action, by=by, reason=reason, number=number, **fields)
 
@@ -79,7 +77,7 @@ class Alias:
         """What keeps a run's winner from the alias. Nothing does if it has had it: a run promotes only once."""
         if self.has_had(version):
             return None
-        if any(move.day > version.day for move in self.journal.moves):
+        if any(move.day > version.day for move in self.journal.succession()):
             return "later day"
         if self.journal.pin:
             return "pin"

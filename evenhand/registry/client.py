@@ -19,7 +19,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from evenhand.errors import RunError, UsageError
 from evenhand.registry.journal import Journal
-from evenhand.registry.location import ALIAS, FINGERPRINT_TAG, HOME_TAG, tracking_uri
+from evenhand.registry.location import ALIAS, FINGERPRINT_TAG, HOME_TAG, in_this_home, tracking_uri
 from evenhand.registry.versions import Version
 from evenhand.storage.layout import Home
 from evenhand.storage.locks import locked
@@ -155,6 +155,13 @@ class Registry:
         """Add a file to the artifacts of a version's run."""
         self._client.log_artifact(str(self._found(number).run_id), str(file))
 
+    def log_metrics(self, number: int, metrics: Mapping[str, float]) -> None:
+        """Add to the metrics of a version's run."""
+        now = int(time.time() * 1000)
+        self._client.log_batch(
+            str(self._found(number).run_id), [Metric(name, value, now, 0) for name, value in metrics.items()]
+        )
+
     def entry(self, number: int) -> Entry:
         found = self._found(number)
         run = self._client.get_run(str(found.run_id))
@@ -194,7 +201,7 @@ class Registry:
             )
 
     def download(self, number: int, scratch: Path) -> Path:
-        source = self._client.get_model_version_download_uri(self.name, str(number))
+        source = in_this_home(self._client.get_model_version_download_uri(self.name, str(number)), self.home)
         return Path(mlflow.artifacts.download_artifacts(source, dst_path=str(scratch), tracking_uri=self._uri))
 
     def load(self, number: int, blocked: Sequence[str] | None = None) -> "Retriever":

@@ -1,5 +1,7 @@
 """Every move of the champion: who or what made it, when and why. MLflow keeps no history of an alias."""
 
+import getpass
+import os
 from datetime import date, datetime
 from typing import Literal
 
@@ -58,6 +60,10 @@ class Journal(Manifest):
         """The origins of those versions."""
         return {move.origin for move in self.moves} - {move.origin for move in self.succession()}
 
+    def rolled_back_days(self) -> set[date]:
+        """Those whose every champion was rolled back."""
+        return {move.day for move in self.moves} - {move.day for move in self.succession()}
+
     def describe_pin(self) -> str | None:
         if self.pin is None:
             return None
@@ -66,3 +72,8 @@ class Journal(Manifest):
             f"The champion is pinned at version {self.moves[-1].number} until `evenhand unpin` "
             f"({self.pin.action} by {self.pin.by} on {self.pin.at:%Y-%m-%d}{why})."
         )
+
+
+def actor() -> str:
+    """Who is acting, for the record."""
+    return os.environ.get("EVENHAND_ACTOR") or getpass.getuser()

@@ -44,7 +44,8 @@ def tracking_uri(home: Home) -> str:
             # MLflow cannot open a database whose first migration was interrupted.
             with replacing(home.mlflow_database) as draft:
                 _create_database(draft, home.mlflow_artifacts)
-        _follow_home(home)
+        if not home.is_read_only:
+            _follow_home(home)
     return _sqlite_uri(home.mlflow_database)
 
 
@@ -62,12 +63,23 @@ def _create_database(file: Path, artifacts: Path) -> None:
     SqlAlchemyStore(_sqlite_uri(file), artifacts.as_uri()).engine.dispose()
 
 
-def _follow_home(home: Home) -> None:
-    """After a home is moved or copied, point MLflow at its own artifacts. A copy would else delete the original's."""
+def in_this_home(artifact_uri: str, home: Home) -> str:
+    """A read-only home may be mounted somewhere else than where its database says."""
+    if given_uri() or not home.is_read_only:
+        return artifact_uri
+    return artifact_uri.replace(_recorded_artifacts(home), home.mlflow_artifacts.as_uri(), 1)
+
+
+def _recorded_artifacts(home: Home) -> str:
     from mlflow import MlflowClient
 
     default = MlflowClient(_sqlite_uri(home.mlflow_database)).get_experiment("0")
-    old, new = default.artifact_location.removesuffix("/0"), home.mlflow_artifacts.as_uri()
+    return str(default.artifact_location).removesuffix("/0")
+
+
+def _follow_home(home: Home) -> None:
+    """After a home is moved or copied, point MLflow at its own artifacts. A copy would else delete the original's."""
+    old, new = _recorded_artifacts(home), home.mlflow_artifacts.as_uri()
     if old == new:
         return
     # MLflow's API cannot change where an existing run or version keeps its files.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 
 from pydantic import Field
 
@@ -22,6 +23,7 @@ class Version(Manifest):
     correction: Correction = Field(alias="dial")
     weights: str
     sequences: str
+    standing: float = 1  # its hit rate as a share of the best recent champion's, by the gate's comparisons
 
     def refers_to(self, home: Home) -> Iterator[str | None]:
         """The folders that it needs kept."""
@@ -30,4 +32,13 @@ class Version(Manifest):
 
 
 class StoredCandidates(Manifest):
-    folder: str
+    folder: str  # with the two files below
+
+
+USERS_LISTS, FALLBACK_LIST = "users.parquet", "fallback.parquet"
+
+
+def stored_candidates(home: Home, fingerprint: str) -> Path | None:
+    """The folder of a version's lists, if they have been made."""
+    stored = StoredCandidates.read(home.candidates(fingerprint))
+    return home.path(stored.folder) if stored else None

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from evenhand.pipeline.results import EvaluatedModel, Evaluation
+from evenhand.pipeline.results import EvaluatedModel, Evaluation, PublishedScore
 from evenhand.training.settings.evidence import LOGGED, RATES, TITLES
 
 LOG_COLOUR, MARK_COLOUR = "#9aa0a6", "#d55e00"
@@ -140,7 +140,25 @@ def trend(runs: Mapping[date, Evaluation]) -> Markup:
         chart.axes[2].plot(days, [winner.strength for winner in winners], "o-", markersize=4)
         chart.axes[2].set_ylim(-0.05, 1.05)
         for axes, title in zip(chart.axes, ("accuracy", "coverage", "strength"), strict=True):
-            axes.set(title=title, xlim=(days[0] - 1, days[-1] + 1))
-            axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-            axes.xaxis.set_major_formatter(lambda day, _: f"{date.fromordinal(int(day)):%m-%d}")
+            _by_day(axes, title, days)
     return chart.svg
+
+
+def published(scores: Mapping[date, PublishedScore]) -> Markup:
+    days = [day.toordinal() for day in scores]
+    rates = {
+        TITLES[LOGGED]: [score.hit_rate for score in scores.values()],
+        "inverse-popularity hit rate": [score.inverse_popularity_hit_rate for score in scores.values()],
+    }
+    with _chart("published", 2, (10, 3)) as chart:
+        for axes, (title, values) in zip(chart.axes, rates.items(), strict=True):
+            axes.plot(days, values, "o-", markersize=4)
+            axes.set_ylim(0, 1.1 * max(values) or 1)
+            _by_day(axes, title, days)
+    return chart.svg
+
+
+def _by_day(axes: Any, title: str, days: list[int]) -> None:
+    axes.set(title=title, xlim=(days[0] - 1, days[-1] + 1))
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.xaxis.set_major_formatter(lambda day, _: f"{date.fromordinal(int(day)):%m-%d}")

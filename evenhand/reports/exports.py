@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import date
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -12,8 +13,10 @@ import pyarrow.parquet as pq
 
 from evenhand.config.settings import Config
 from evenhand.errors import RunError, UsageError
+from evenhand.ingest.ledger import Ledger
 from evenhand.pipeline.results import Ingestion, MutualInformation, Popularity, Sequences
 from evenhand.registry.blocklist import Blocklist
+from evenhand.registry.versions import FALLBACK_LIST, USERS_LISTS, stored_candidates
 from evenhand.reports.lookup import ChosenVersion, chosen_version, find_run
 from evenhand.storage.layout import parquet_files
 from evenhand.storage.locks import shared_lock
@@ -46,7 +49,7 @@ def export(config: Config, what: str, day: date | None, model: str | None, out: 
 def _events(config: Config, day: date | None) -> Tables:
     from evenhand.ingest.intake import ingest_files
 
-    ledger = ingest_files(config)
+    ledger = Ledger.of(config.storage) if config.storage.is_read_only else ingest_files(config)
     day = day or find_run(config, None, Ingestion).day
     if day not in ledger.days:
         raise RunError(f"The log has no events on {day} ({config.timezone}). {ledger.describe_coverage()}")
@@ -77,19 +80,25 @@ def _mutual_information(config: Config, day: date | None) -> Tables:
 
 
 def _candidates(chosen: ChosenVersion) -> Tables:
-    for table in _ranked(chosen, "users.parquet"):
+    for table in _ranked(chosen, USERS_LISTS):
         numbered = table.append_column("model_version", pa.repeat(chosen.number, len(table)))
         yield numbered.append_column("date", pa.repeat(chosen.version.day, len(table)))
 
 
 def _fallback(chosen: ChosenVersion) -> Tables:
-    return _ranked(chosen, "fallback.parquet")
+    return _ranked(chosen, FALLBACK_LIST)
 
 
 def _ranked(chosen: ChosenVersion, file: str) -> Tables:
-    from evenhand.registry.candidates import candidates_of
+    from evenhand.registry.candidates import candidates_of, write_candidates
 
-    return map(ranked_rows, _batches(candidates_of(chosen.registry, chosen.number, chosen.version) / file))
+    registry, home = chosen.registry, chosen.registry.home
+    with TemporaryDirectory() as scratch:
+        if home.is_read_only and not stored_candidates(home, chosen.version.fingerprint):
+            write_candidates(registry, chosen.number, chosen.version, folder := Path(scratch, "lists"))
+        else:
+            folder = candidates_of(registry, chosen.number, chosen.version)
+        yield from map(ranked_rows, _batches(folder / file))
 
 
 def _similar_users(chosen: ChosenVersion) -> Tables:

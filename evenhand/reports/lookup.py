@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evenhand.config.settings import Config
+from evenhand.days import day_at
 from evenhand.errors import RunError
 from evenhand.pipeline.results import Registration, Result
 from evenhand.pipeline.run import Run
@@ -25,7 +26,8 @@ def find_run(config: Config, day: date | None, kind: type[Result]) -> Run:
     """The named day's run, or the latest that has a result of this kind."""
     if day:
         return Run(config, day)
-    for run in (Run(config, other) for other in reversed(config.storage.run_days())):
+    today = day_at(datetime.now(UTC), config.timezone)
+    for run in (Run(config, other) for other in reversed(config.storage.run_days()) if other <= today):
         if run.find(kind):
             return run
     raise RunError(f"No run has a result of `{kind.step}` yet. Start one with `evenhand run`.")

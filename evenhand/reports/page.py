@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evenhand.pipeline.results import Evaluation, Ingestion, Sequences, Validation
+from evenhand.pipeline.results import Evaluation, Ingestion, Promotion, PublishedScore, RunReport, Sequences, Validation
 from evenhand.pipeline.run import Run
 from evenhand.reports import charts
 from evenhand.reports.summary import half_life_text, summarise
@@ -13,12 +13,15 @@ TREND_RUNS = 60
 FEWEST_EVENTS = 30  # a bootstrap of fewer is far too sure of itself, so no interval is shown
 
 
-def render(run: Run, mutual_information: dict[tuple[str, str], float]) -> str:
+def render(run: Run, mutual_information: dict[tuple[str, str], float], published: PublishedScore | None) -> str:
     evaluation = run.result(Evaluation)
     measured = {name: model for name, model in evaluation.models.items() if model.lorenz}
     rate = RATES.get(evaluation.evidence, RATES["clicks"])
     days = [day for day in run.home.run_days() if day <= run.day][-TREND_RUNS:]
     past = {day: result for day in days if (result := Run(run.config, day).whole(Evaluation))}
+    reports = {day: Run(run.config, day).find(RunReport) for day in days if day < run.day}
+    scores = {day: report.published for day, report in reports.items() if report and report.published}
+    scores |= {run.day: published} if published else {}
     pages = Environment(loader=PackageLoader("evenhand.reports", ""), autoescape=True, undefined=StrictUndefined)
     pages.filters |= {"half_life": half_life_text, "counted": _counted}
     return pages.get_template("page.html").render(
@@ -27,7 +30,10 @@ def render(run: Run, mutual_information: dict[tuple[str, str], float]) -> str:
         fewest_events=FEWEST_EVENTS,
         summary=summarise(run),
         holdout=run.result(Sequences),
-        checks=run.result(Validation).checks,
+        checks=[*run.result(Validation).checks, *run.result(Promotion).checks],
+        quarantined=run.result(Validation).quarantined,
+        published=published,
+        published_trend=scores and charts.published(scores),
         measured=measured,
         rate=rate,
         titles=TITLES,

@@ -9,7 +9,7 @@ from evenhand.errors import RunError
 from evenhand.ingest.forgotten import ForgottenUsers
 from evenhand.ingest.ledger import Ledger
 from evenhand.ingest.sources import unread_files
-from evenhand.pipeline.results import Evaluation, Ingestion, Promotion, Registration, RunReport
+from evenhand.pipeline.results import Evaluation, Ingestion, Promotion, Registration, RunReport, Validation
 from evenhand.pipeline.run import Run
 from evenhand.registry.blocklist import Blocklist
 from evenhand.registry.journal import Journal
@@ -32,6 +32,12 @@ def read_status(config: Config) -> dict[str, Any]:
     notes.append(journal.describe_pin())
     if champion and champion[1].blocklist != blocklist.digest:
         notes.append("The served model lacks the present blocklist. `evenhand block` applies it.")
+    latest = next(
+        filter(None, (Run(config, day).whole(Validation) for day in reversed(config.storage.run_days()))), None
+    )
+    if latest and latest.quarantined:
+        days = ", ".join(map(str, latest.quarantined))
+        notes.append(f"The latest run left out {days}, for failed data checks. Correct each day, or `accept` it.")
     if not ForgottenUsers.of(config.storage).is_erased:
         notes.append("`evenhand forget` was interrupted. Run it again.")
     if ledger.files and (unread := unread_files(config.log, ledger)):

@@ -31,7 +31,7 @@ LIMITS = {
         "{budget:.0%} of them are kept (gate.keep_logged), which is a choice and not a measurement. A log with "
         "unclicked impressions (events.outcome) would show more."
     ),
-    "none": "No popularity correction was tuned, and any figures here rest on too few users to trust.",
+    "none": "No popularity correction was tuned, and the figures can show a broken model but no small difference.",
 }
 
 
@@ -85,7 +85,7 @@ def summarise(run: Run) -> Summary:
         rows=rows,
         verdict=f"{_outcome(evaluation, versions[evaluation.winner])} {run.result(Promotion).note}",
         reason=evaluation.reason,
-        evidence="There is too little to compare models." if evaluation.evidence == "none" else _evidence(run, holdout),
+        evidence="There is too little to rank models." if evaluation.evidence == "none" else _evidence(run, holdout),
         limits=LIMITS[evaluation.evidence].format(budget=run.config.gate.keep_logged),
     )
 
@@ -101,7 +101,12 @@ def _outcome(evaluation: Evaluation, winner: RegisteredVersion) -> str:
     if evaluation.fixed:
         grounds = "is taken, as the config fixes it"
     elif evaluation.evidence == "none":
-        grounds = "is taken by default, as the first model listed"
+        has_rejected = any(other.verdict == "rejected" for other in evaluation.models.values())
+        grounds = (
+            "is taken in place of the first model listed"
+            if has_rejected
+            else "is taken by default, as the first model listed"
+        )
     else:
         grounds = "wins"
     if model.recipe == POPULAR:

@@ -1,7 +1,7 @@
 """Tune the popularity corrections, measure every model on the holdout, and record the gate's verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pyarrow.compute as pc
@@ -24,11 +24,12 @@ from evenhand.pipeline.results import (
     TriedCorrection,
     Verdict,
 )
+from evenhand.spark_jobs.settings import MIN_EFFECTIVE_USERS
 from evenhand.training.evaluation.evaluator import Evaluator, Measured, Tuned
 from evenhand.training.evaluation.exposure import lorenz
 from evenhand.training.evaluation.tuning import untuned_correction
 from evenhand.training.recipes.model import Model
-from evenhand.training.recipes.model_files import load_model
+from evenhand.training.recipes.model_files import load_model, stored_source
 from evenhand.training.settings.correction import Correction
 from evenhand.training.settings.presets import POPULAR
 from evenhand.training.settings.recipe import RecipeSettings
@@ -58,9 +59,10 @@ class Evaluate(Job):
         panel = pq.read_table(holdout.panel, partitioning=None)
         if len(panel) and item_stats.eligible.any():
             rule, exposure = self.config.candidates, tables.exposure_from(holdout.holdout_from, item_stats.vocabulary)
+            is_test = pc.field("judges") | pc.scalar(not holdout.is_sufficient)  # with nothing to tune, everyone tests
             tuning, test = (
-                Evaluator(panel.filter(pc.field("judges") == is_test), item_stats, rule.k, rule.exclude_seen, exposure)
-                for is_test in (False, True)
+                Evaluator(panel.filter(half), item_stats, rule.k, rule.exclude_seen, exposure)
+                for half in (~is_test, is_test)
             )
             models = self._models()
             if holdout.is_sufficient:
@@ -80,6 +82,8 @@ class Evaluate(Job):
             },
             winner=decision.winner,
             reason=decision.reason,
+            standing=decision.standing,
+            was_compared=decision.was_compared,
         )
 
     def _held_corrections(self, settings: Mapping[str, RecipeSettings]) -> dict[str, Correction]:
@@ -97,13 +101,41 @@ class Evaluate(Job):
         return {name: load_model(own.evaluated, device) for name, own in self.trained.items() if own.can_be_evaluated}
 
     def _decide(self, measured: Mapping[str, Measured], holdout: Sequences) -> gate.Decision:
-        rules, has_incumbent = self.config.gate, self.trained[INCUMBENT].incumbent is not None
+        rules, hits = self.config.gate, {name: measures.ratios for name, measures in measured.items()}
         if self.external and rules.fixed:
             return gate.decide_by_setting(rules.fixed.model, rules.fixed.until)
-        if not holdout.is_sufficient:
-            return gate.decide_without_evidence(self.config.models[0].name, has_incumbent, holdout)
-        hits = {name: measures.ratios for name, measures in measured.items()}
-        return gate.decide(hits, holdout.evidence, has_incumbent, rules)
+        baselines = [model.name for model in self.config.models if model.recipe == POPULAR and model.name in hits]
+        comparison = gate.Comparison(hits, holdout.evidence, self._incumbent(), rules, baselines)
+        if holdout.is_sufficient:
+            decision = comparison.decide()
+        else:
+            why = (
+                f"There is too little evidence to tune or rank models: the smaller half of the holdout has "
+                f"{holdout.effective_users:.0f} effective users, and {MIN_EFFECTIVE_USERS} are needed."
+            )
+            decision = comparison.decide_on_thin_evidence(self.config.models[0].name, why)
+        if unusable := self.trained[INCUMBENT].unusable:
+            reason = decision.reason.replace(", and there is no champion from an earlier day", "")
+            return replace(decision, reason=f"{reason} The earlier champion cannot be kept, since {unusable}.")
+        return decision
+
+    def _incumbent(self) -> gate.Incumbent | None:
+        old = self.trained[INCUMBENT]
+        if not (old.incumbent and old.settings):
+            return None
+        new = [
+            (model.settings, model.served)
+            for name, model in self.trained.items()
+            if name != INCUMBENT and model.settings
+        ]
+        outdated = None
+        if not (same := [(settings, weights) for settings, weights in new if settings.recipe == old.settings.recipe]):
+            outdated = f"its recipe, {old.settings.recipe}, is not listed"
+        elif all(settings.strength != old.settings.strength for settings, _ in same):
+            outdated = "its entry has another `strength` now"
+        elif all(stored_source(weights) != stored_source(old.served) for _, weights in same):
+            outdated = "its recipe's code has changed"
+        return gate.Incumbent(old.incumbent.standing, (self.run.day - old.incumbent.day).days, outdated)
 
 
 def _record(

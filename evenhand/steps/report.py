@@ -1,9 +1,10 @@
-"""Write the run's report, and attach it to the MLflow run of each version that the day registered."""
+"""Score the lists that were published, write the report, and attach it to the MLflow runs of the day's versions."""
 
 from dataclasses import dataclass
 
 from evenhand.pipeline.job import Job
-from evenhand.pipeline.results import MutualInformation, Registration, RunReport
+from evenhand.pipeline.published import score_published
+from evenhand.pipeline.results import Ingestion, MutualInformation, Registration, RunReport
 from evenhand.registry.client import open_registry
 from evenhand.reports.page import render
 from evenhand.training.data.item_tables import read_mutual_information
@@ -11,14 +12,18 @@ from evenhand.training.data.item_tables import read_mutual_information
 
 @dataclass
 class WriteReport(Job):
+    snapshot: Ingestion
     mutual_information: MutualInformation
     registration: Registration
 
     def execute(self) -> RunReport:
-        page = self.path(RunReport.html)
+        page, (number, _) = self.path(RunReport.html), self.registration.version_of()
+        published = score_published(self.run.home, self.run.day, self.snapshot.days[self.run.day])
         self.folder.mkdir(parents=True)
-        page.write_text(render(self.run, read_mutual_information(self.mutual_information.pairs)), "utf-8")
+        page.write_text(render(self.run, read_mutual_information(self.mutual_information.pairs), published), "utf-8")
         with open_registry(self.config.name, self.run.home) as registry:
             for registered in self.registration.versions.values():
                 registry.attach(registered.number, page)
-            return RunReport(page=registry.page_of(self.registration.version_of()[0]))
+            if published:
+                registry.log_metrics(number, {f"published_{name}": value for name, value in published})
+            return RunReport(page=registry.page_of(number), published=published)

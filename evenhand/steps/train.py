@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
 
+import torch
+
 from evenhand.config.device import device_for
 from evenhand.config.own_recipes import recipe_source
 from evenhand.config.settings import INCUMBENT
@@ -21,6 +23,7 @@ from evenhand.pipeline.results import (
     Sequences,
     Start,
     TrainedModel,
+    Validation,
 )
 from evenhand.registry.champions import choose_incumbent
 from evenhand.registry.journal import Journal
@@ -40,6 +43,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class Train(Job):
     snapshot: Ingestion
+    validation: Validation
     sequences: Sequences
     pairs: PreferencePairs | None
     popularity: Popularity
@@ -67,16 +71,20 @@ class Train(Job):
         if start is None:
             return TrainedModel()
         if isinstance(start, Version):
-            outcome = self._procedure.update_incumbent(self._loaded(start.weights, start.day), plan)
-            return TrainedModel(**vars(outcome), incumbent=start)
-        if not (start.weights and start.day):
-            return TrainedModel(**vars(self._procedure.cold_start(self._settings, self._source, plan)))
+            if isinstance(earlier := self._loaded(start.weights, start.day), str):
+                log.warning("the run goes on without an incumbent, since %s", earlier)
+                return TrainedModel(unusable=earlier)
+            return TrainedModel(**vars(self._procedure.update_incumbent(earlier, plan)), incumbent=start)
         if same := as_incumbent(self.run, start, holdout_from):
             log.info("%s: its weights of %s are the incumbent's, which are fine-tuned already", self.model, start.day)
             shutil.copytree(same.folder, self.folder)
             return same.model_copy(update={"incumbent": None, "curves": {"loss": []} | same.curves})
-        log.info("%s: starting from the weights of %s", self.model, start.day)
-        return TrainedModel(**vars(self._procedure.warm_start(self._loaded(start.weights, start.day), plan)))
+        if start.weights and start.day:
+            if isinstance(earlier := self._loaded(start.weights, start.day), Fitted):
+                log.info("%s: starting from the weights of %s", self.model, start.day)
+                return TrainedModel(**vars(self._procedure.warm_start(earlier, plan)))
+            log.warning("%s starts from nothing, since %s", self.model, earlier)
+        return TrainedModel(**vars(self._procedure.cold_start(self._settings, self._source, plan)))
 
     def identity(self) -> str:
         """A GPU does not repeat its weights exactly, so later steps must depend on the weights themselves."""
@@ -88,7 +96,11 @@ class Train(Job):
     @cached_property
     def _settings(self) -> RecipeSettings:
         holdout, catalogue = self.sequences, self.snapshot.catalogue
-        before = [partition for day, partition in self.snapshot.days.items() if day < holdout.holdout_from]
+        before = [
+            partition
+            for day, partition in self.validation.usable(self.snapshot).days.items()
+            if day < holdout.holdout_from
+        ]
         data = DataProfile(
             has_features=bool(catalogue and catalogue.fields),
             has_unclicked=self.config.has_impressions and any(day.events > day.clicks for day in before),
@@ -120,5 +132,15 @@ class Train(Job):
             Checkpoints(self.checkpoints, 60 * training.checkpoint_minutes),
         )
 
-    def _loaded(self, weights: str, last_day: date) -> Fitted:
-        return Fitted(load_model(self.run.home.path(weights), self._procedure.device), last_day)
+    def _loaded(self, weights: str, last_day: date) -> Fitted | str:
+        """Earlier weights, or why they cannot be used. That must not fail this day, and then every later one."""
+        device = self._procedure.device
+        try:
+            model = load_model(self.run.home.path(weights), device)
+        except (MemoryError, torch.OutOfMemoryError):
+            raise
+        except Exception as error:
+            return f"its weights of {last_day} cannot be loaded ({' '.join(str(error).split()):.200})"
+        uses_features = model.network is not None and model.settings.tower.features
+        today = self._procedure.items.stats_after(self.run.day).vocabulary if uses_features else model.vocabulary
+        return model.vocabulary.changed_features(today) or Fitted(model, last_day)

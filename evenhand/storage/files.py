@@ -22,10 +22,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def discarding(*folders: Path) -> Iterator[None]:
-    """Remove new folders, which no manifest names yet, if the block fails."""
+def discarding(*folders: Path, unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
+    """Remove new folders, which no manifest names yet, if the block fails, `unless` by that error."""
     try:
         yield
+    except unless:
+        raise
     except BaseException:
         for folder in folders:
             shutil.rmtree(folder, ignore_errors=True)

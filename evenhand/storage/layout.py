@@ -1,5 +1,6 @@
 """Where everything lies under `home`. No other module builds a path there."""
 
+import os
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -37,6 +38,13 @@ class Home:
     @property
     def forgotten(self) -> Path:
         return self.root / "forgotten.json"
+
+    @property
+    def acceptances(self) -> Path:
+        return self.root / "accepted.json"
+
+    def screening(self, day: date) -> Path:
+        return self.root / "days" / f"{day}.json"
 
     def catalogue(self, fingerprint: str) -> Path:
         return self.root / "catalogues" / f"{fingerprint}.json"
@@ -89,6 +97,10 @@ class Home:
     def folders(self) -> list[Path]:
         """All that `new_folder` has named and that exist, whether or not a manifest names them."""
         return sorted(self.root.glob("data/*/*" + "[0-9a-f]" * ID_LENGTH))
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.root.exists() and not os.access(self.root, os.W_OK)
 
     def path(self, folder: str) -> Path:
         return self.root / folder

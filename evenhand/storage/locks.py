@@ -15,9 +15,14 @@ _held_alone: set[Path] = set()
 
 @contextmanager
 def locked(home: Home, name: str, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
+    """Whoever may only read the home takes the locks that are there. No writer has needed the others so far."""
     path = home.lock(name)
+    if home.is_read_only and not path.exists():
+        yield
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+") as file:
+    mode = fcntl.LOCK_SH if home.is_read_only else mode
+    with path.open("r" if home.is_read_only else "a+") as file:
         try:
             fcntl.flock(file, mode | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -48,7 +53,9 @@ def exclusive_lock(home: Home) -> Iterator[None]:
 
 
 def is_locked(home: Home, name: str) -> bool:
-    with home.lock(name).open("a+") as file:
+    if not home.lock(name).exists():
+        return False
+    with home.lock(name).open() as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -1,5 +1,6 @@
 """Write a result as one CSV or Parquet file, a batch at a time."""
 
+import logging
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,7 +14,11 @@ from pyarrow import csv
 from evenhand.errors import UsageError
 from evenhand.storage.files import replacing
 
+log = logging.getLogger(__name__)
+
 WRITERS = {".csv": csv.CSVWriter, ".parquet": pq.ParquetWriter}
+# What a spreadsheet would compute. A sign or an @ alone, as in -5 or @ann, starts nothing that could run.
+FORMULA = r"^\s*(=|[-+@].*[(|!+*/&^=]|[-+][\d. ]+-[\d. -]+$)"
 
 Tables = Iterator[pa.Table]
 
@@ -26,7 +31,7 @@ def require_table_file(out: Path) -> None:
 def write_tables(tables: Tables, out: Path) -> int:
     """Returns the number of rows. `out` appears whole or not at all."""
     if out.suffix.lower() == ".csv":
-        tables = map(_with_vectors_as_text, tables)
+        tables = map(_with_vectors_as_text, _with_formulas_as_text(tables))
     first, rows = next(tables), 0
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as draft, WRITERS[out.suffix.lower()](str(draft), first.schema) as writer:
@@ -34,6 +39,24 @@ def write_tables(tables: Tables, out: Path) -> int:
             writer.write_table(table)
             rows += len(table)
     return rows
+
+
+def _with_formulas_as_text(tables: Tables) -> Tables:
+    changed = 0
+    for table in tables:
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        for name, texts in columns.items():
+            is_text = pa.types.is_string(texts.type) or pa.types.is_large_string(texts.type)
+            if is_text and pc.any(pc.match_substring_regex(pc.unique(texts), FORMULA)).as_py():
+                is_formula = pc.match_substring_regex(texts, FORMULA)
+                columns[name] = pc.if_else(is_formula, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+                changed += pc.sum(is_formula).as_py()
+        yield pa.table(columns)
+    if changed:
+        log.warning(
+            "%d value(s) would run as formulas in a spreadsheet, so each has a ' before it. Parquet keeps them exact",
+            changed,
+        )
 
 
 def _with_vectors_as_text(table: pa.Table) -> pa.Table:

@@ -8,9 +8,13 @@ from pyspark.sql import functions as F
 
 from ..reading.events import impression_count
 from ..settings import MIN_EFFECTIVE_USERS
+from .counting import with_counted
 
 PANEL_USERS = 20_000
 MOST_LENGTHS_TRIED = 16
+MOST_TARGETS_WORTH = 3  # one user weighs at most as much as so many targets of the greatest weight
+# Effective users in each half. Thin evidence tunes nothing, but it can show a broken model.
+THIN_USERS, FEWEST_THIN_USERS = 50, 15
 LEAST_SHARE_WITH_HISTORY = 0.2
 MOST_CLICKS_EVALUATED = 10  # of one user, where each is evaluated on its own
 
@@ -26,9 +30,9 @@ class Holdout:
         return self.effective_users >= MIN_EFFECTIVE_USERS
 
 
-def item_weight(kind: str, floors: Mapping[str, int]) -> Column:
-    """An item's weight under `clicks` or `impressions` evidence, as an aggregate over its rows."""
-    count = F.count_if("positive") if kind == "clicks" else impression_count()
+def item_weight(kind: str, floors: Mapping[str, int], counted: Column) -> Column:
+    """An item's weight under `clicks` or `impressions` evidence, as an aggregate over those of its rows that count."""
+    count = F.count_if(F.col("positive") & counted) if kind == "clicks" else impression_count(among=counted)
     return 1 / F.greatest(count, F.lit(floors[kind]))
 
 
@@ -58,7 +62,7 @@ class HoldoutSampler:
         """The first evidence of the ladder that any holdout makes sufficient, with the shortest that does.
 
         `day_starts` are the first microseconds of the window's days with data, in order. If nothing is
-        sufficient, the holdout is the last day, with the ladder's last evidence.
+        sufficient, it has the ladder's last evidence, and as many days as make that worth a look.
         """
         longest = len(day_starts) // 4
         tried = self._measure([day_starts[-1]], ladder)
@@ -69,10 +73,13 @@ class HoldoutSampler:
             )
             tried += self._measure([day_starts[-length] for length in lengths], ladder)
         sufficient = [holdout for holdout in tried if holdout.is_sufficient]
+        thin = [holdout for holdout in tried if holdout.evidence == ladder[-1]]
+        best_thin = max(thin, key=lambda holdout: (min(holdout.effective_users, THIN_USERS), holdout.start))
+        otherwise = best_thin if best_thin.effective_users >= FEWEST_THIN_USERS else thin[0]
         return min(
             sufficient,
             key=lambda holdout: (ladder.index(holdout.evidence), -holdout.start),
-            default=tried[len(ladder) - 1],
+            default=otherwise,
         )
 
     def panel(self, holdout: Holdout) -> DataFrame:
@@ -121,14 +128,14 @@ class HoldoutSampler:
         recent = self.events.where(F.col("time") >= min(starts))  # lets Parquet skip the other days
         each_start = F.explode(F.array(*[F.lit(start).cast("long") for start in starts]))
         is_held = F.col("time") >= F.col("start")
-        held = recent.withColumn("start", each_start).where(is_held)
+        held = with_counted(recent).withColumn("start", each_start).where(is_held)
         # Where every shown item was clicked, impressions are only the clicks again.
         has_unclicked = F.max(~F.col("positive")).alias("has_unclicked")
         weights = (
             held.groupBy("start", "item_id")
             .agg(
-                item_weight("clicks", self.floors).alias("clicks"),
-                item_weight("impressions", self.floors).alias("if_shown"),
+                item_weight("clicks", self.floors, F.col("counted")).alias("clicks"),
+                item_weight("impressions", self.floors, F.col("counted")).alias("if_shown"),
                 has_unclicked,
             )
             .withColumn(
@@ -152,12 +159,25 @@ class HoldoutSampler:
             .withColumn("cut", F.col("place" if self.click_by_click else "earlier"))
             .where(is_held & (F.col("cut") > 0) & (F.col("cut") - F.col("earlier") <= MOST_CLICKS_EVALUATED))
         )
-        return (
+        return self._bounded(
             clicks.join(random, ["user_id", "item_id", "time"], "left")
             .groupBy("start", "user_id", "draw", "cut", "item_id")
             .agg(F.coalesce(F.max("random"), F.lit(False)).cast("double").alias("random"))
             .join(weights.select("start", "item_id", "clicks", "impressions"), ["start", "item_id"], "inner")
         )
+
+    def _bounded(self, targets: DataFrame) -> DataFrame:
+        """Scale each user's weights down to a bounded sum, or a few wholesalers would be the whole sample."""
+        user, heaviest = (
+            Window.partitionBy("start", "user_id"),
+            {"random": 1.0} | {kind: 1 / floor for kind, floor in self.floors.items()},
+        )
+        scaled = {}
+        for kind, weight in heaviest.items():
+            most = MOST_TARGETS_WORTH * weight
+            total = F.sum(F.col(kind).cast("decimal(20,15)")).over(user).cast("double")
+            scaled[kind] = F.col(kind) * (most / F.greatest(total, F.lit(most)))
+        return targets.withColumns(scaled)
 
     def _sampled(self, targets: DataFrame, kinds: Sequence[str]) -> DataFrame:
         """For each start and evidence, a hashed sample of the users who carry any `weight` under it."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from .counting import with_counted
 from .holdout import item_weight
 from .sequences import event_order
 
@@ -36,9 +37,13 @@ def held_out_users(
     weights by their items' `impressions` there.
     """
     pairs = held.groupBy("user_id", "item_id").agg(F.max("positive").alias("positive"))
-    weights = pairs.where("positive").groupBy("item_id").agg(item_weight("clicks", floors).alias("clicks"))
+    weights = pairs.where("positive").groupBy("item_id").agg(item_weight("clicks", floors, F.lit(True)).alias("clicks"))
     if shown is not None:
-        by_impressions = shown.groupBy("item_id").agg(item_weight("impressions", floors).alias("impressions"))
+        by_impressions = (
+            with_counted(shown)
+            .groupBy("item_id")
+            .agg(item_weight("impressions", floors, F.col("counted")).alias("impressions"))
+        )
         weights = weights.join(by_impressions, "item_id", "left").fillna(1 / floors["impressions"])
     users = (
         pairs.join(weights, "item_id", "left")

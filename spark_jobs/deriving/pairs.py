@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from ..reading import cells
 from ..settings import Outcome
+from .counting import is_within_weekly_limit
 from .sequences import EVENTS_PER_SHARD, event_order
 from .visits import visit_rows
 
@@ -42,8 +43,9 @@ def _from_ratings(events: DataFrame, limit: int) -> DataFrame:
     user = Window.partitionBy("user_id")
     ordered = user.orderBy(*event_order(), "outcome")
     rated = (
-        events.withColumn("grade", cells.number(F.col("outcome")))
-        .where(F.col("grade").isNotNull())
+        events.withColumn("counted", is_within_weekly_limit())
+        .withColumn("grade", cells.number(F.col("outcome")))
+        .where(F.col("counted") & F.col("grade").isNotNull())
         .withColumn("later", F.struct("grade", "item_id", "positive", "time"))
         .withColumn("recent", F.collect_list("later").over(ordered.rowsBetween(-RATINGS_COMPARED, -1)))
         .withColumn("age", F.count("*").over(user) - F.row_number().over(ordered))

@@ -4,6 +4,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from ..reading import cells
+from .counting import is_within_weekly_limit
 
 EVENTS_PER_SHARD = 4_000_000
 
@@ -48,11 +49,12 @@ def user_draw() -> Column:
 
 
 def click_sequences(events: DataFrame, shards: int) -> DataFrame:
-    """One row per user seen, in `shards` sorted partitions: user_id, draw, items and times, oldest first."""
-    click = F.when(F.col("positive"), F.struct(*event_order(), F.col("item_id")))
+    """A row for each user, in `shards` sorted partitions: user_id, draw, and items, times and counted, oldest first."""
+    click = F.when(F.col("positive"), F.struct(*event_order(), F.col("item_id"), F.col("counted")))
     return (
         events.where(F.col("user_id").isNotNull())
         .repartition(shards, "user_id")
+        .withColumn("counted", is_within_weekly_limit())
         .groupBy("user_id")
         .agg(F.sort_array(F.collect_list(click)).alias("clicks"))
         .select(
@@ -60,6 +62,7 @@ def click_sequences(events: DataFrame, shards: int) -> DataFrame:
             user_draw().alias("draw"),
             F.col("clicks.item_id").alias("items"),
             F.col("clicks.time").alias("times"),
+            F.col("clicks.counted").alias("counted"),
         )
         .sortWithinPartitions("user_id")
     )

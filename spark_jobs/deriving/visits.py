@@ -3,6 +3,7 @@
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from .counting import is_within_weekly_limit
 from .sequences import event_order
 
 ROWS_PER_VISIT = 50
@@ -28,7 +29,8 @@ def visit_rows(events: DataFrame) -> DataFrame:
         events.where(F.col("user_id").isNotNull())
         .repartition("user_id")
         .withColumns({"is_liked": F.max("positive").over(item), "before": before})
-        .where(F.col("positive") | ~F.col("is_liked"))
+        .withColumn("counted", is_within_weekly_limit())
+        .where(F.col("counted") & (F.col("positive") | ~F.col("is_liked")))
         .withColumns(moved)
         .withColumn("number", number)
         .withColumns({"visit": F.floor(F.col("number") / ROWS_PER_VISIT), "turn": F.col("number") % ROWS_PER_VISIT})

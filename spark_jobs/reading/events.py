@@ -109,9 +109,10 @@ def distinct_events(events: DataFrame, has_two_tables: bool = False) -> DataFram
     return rows.withColumns({"follows": follows, "random": F.col("random") | (follows & shown)})
 
 
-def impression_count() -> Column:
+def impression_count(among: Column | None = None) -> Column:
     """How often an item was shown, as an aggregate. A click that `follows` its own impression is no second one."""
-    return F.count_if(~F.col("follows").eqNullSafe(True))
+    is_impression = ~F.col("follows").eqNullSafe(True)
+    return F.count_if(is_impression if among is None else is_impression & among)
 
 
 def day_facts(events: DataFrame) -> DataFrame:

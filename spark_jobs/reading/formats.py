@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import unquote
 
 import duckdb
@@ -39,19 +39,25 @@ class OpenFile:
     scratch: Path
 
 
+def format_of(file: Path) -> Literal["parquet", "json", "delimited"]:
+    suffixes = {suffix.lower() for suffix in file.suffixes}
+    if suffixes & {".parquet", ".pq"}:
+        return "parquet"
+    return "json" if suffixes & {".jsonl", ".ndjson", ".json"} else "delimited"
+
+
 @contextmanager
 def opened(file: Path, expected: Sequence[str]) -> Iterator[OpenFile]:
     """Only the `expected` columns need be readable. Their names also tell a header from a title above it."""
-    suffixes = {suffix.lower() for suffix in file.suffixes}
     if file.suffix.lower() in NOT_TEXT:
         raise DataError(f"{file} is in a format that cannot be read. Save it as CSV, JSON Lines or Parquet.")
     try:
         with TemporaryDirectory() as scratch, duckdb.connect(config={"temp_directory": scratch}) as db:
             db.execute("SET autoinstall_known_extensions = false; SET TimeZone = 'UTC'; SET memory_limit = '2GB'")
             db.execute("CREATE TABLE broken (line VARCHAR, problem VARCHAR)")
-            if suffixes & {".parquet", ".pq"}:
+            if format_of(file) == "parquet":
                 columns = _load_parquet(db, file, expected)
-            elif suffixes & {".jsonl", ".ndjson", ".json"}:
+            elif format_of(file) == "json":
                 columns = _load_json(db, file)
             else:
                 columns = _load_delimited(db, file, expected, Path(scratch, "table.csv"))

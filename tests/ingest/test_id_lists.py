@@ -19,3 +19,35 @@ def test_a_table_without_the_id_column_is_refused(tmp_path):
 
     with pytest.raises(UsageError, match="has no column `user`"):
         read_ids(tmp_path / "ids.csv", ["user"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("ids.txt", "customer|name\n7|Ann\n"),
+        ("ids.txt", "7|Ann\n"),
+        ("ids.jsonl", '{"customer": 7}\n'),
+        ("ids.txt", '{"customer": 7}\n'),
+        ("ids.jsonl", '{"user": 7}\n{"customer": 8}\n'),
+        ("ids.json", '["7"]'),
+    ],
+)
+def test_what_is_more_than_an_id_is_never_taken_for_one(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+
+    with pytest.raises(UsageError, match="`user`"):
+        read_ids(tmp_path / name, ["user"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "ids"),
+    [
+        ("ids.csv", "user\nauth0|7\n", ["auth0|7"]),
+        ("ids.txt", "user|name\n7|Ann\n", ["7"]),
+        ("ids.json", '{"user": ["7", "8"]}', ["7", "8"]),
+    ],
+)
+def test_a_header_or_a_key_says_where_the_ids_are(tmp_path, name, text, ids):
+    (tmp_path / name).write_text(text)
+
+    assert read_ids(tmp_path / name, ["user"]) == ids

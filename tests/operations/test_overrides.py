@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from evenhand.registry.client import Registry
-from projects import march
+from projects import SMALL, march
 
 
 def moves(project):
@@ -101,9 +101,9 @@ def test_approval_holds_the_winner_until_a_person_gives_it(live):
     run = live.status()["runs"][-1]
     (winner,) = (model for model in run["models"] if model["version"] == live.champion()["version"])
     assert (run["state"], run["held_by"], moves(live)[-1]) == ("complete", None, ("approve", march(5)))
-    # On this little evidence, only `gate.fixed` lets a new model past the incumbent.
     assert (winner["name"], winner["strength"]) == ("auto", 0.25)
-    assert "The incumbent's model (auto) is kept" in live.run(6).out
+    live.run(6)
+    assert live.status()["runs"][-1]["models"][1]["strength"] == 0.5  # `gate.fixed` has ended
 
 
 @pytest.mark.parametrize(
@@ -114,18 +114,19 @@ def test_a_fixed_model_must_be_listed_and_have_a_strength(live, fixed, message):
     assert message in live.configure(gate={"fixed": fixed}).error(2, "status")
 
 
-def test_a_winner_that_carries_on_a_champion_rolled_back_since_is_not_promoted(live):
+def test_a_winner_that_carries_on_a_champion_rolled_back_since_is_not_promoted(shop_copy):
+    live = shop_copy.configure(models=[{"recipe": "auto", **SMALL, "learning_rate": 1e-9}])  # so the incumbent wins
     live.ok("pin")
-    live.run(5)
+    live.run(6)
     held = live.status()["runs"][-1]["models"][0]
     live.ok("rollback")
     live.ok("unpin")
-    assert "was rolled back" in live.error(1, "approve", "--date", march(5))
+    assert "was rolled back" in live.error(1, "approve", "--date", march(6))
 
-    live.run(5)
+    live.run(6)
 
     assert held["verdict"] == "kept"
-    assert live.champion()["date"] == march(5)
+    assert live.champion()["date"] == march(6)
     assert live.champion()["version"] > held["version"]
 
 

@@ -1,11 +1,8 @@
-from datetime import date
-
 import numpy as np
 import pytest
 
 from evenhand.config.policies import Gate
-from evenhand.pipeline.gate import decide, decide_without_evidence
-from evenhand.pipeline.results import Sequences
+from evenhand.pipeline.gate import Comparison, Incumbent
 from evenhand.training.evaluation.intervals import Ratio
 from evenhand.training.settings.evidence import LOGGED, RATES
 
@@ -22,19 +19,24 @@ def judged(users=3000, evidence="clicks", **rates):
     }
 
 
+def decide(hits, evidence="clicks", incumbent=None, settings=None):
+    incumbent = incumbent or (Incumbent() if "incumbent" in hits else None)
+    return Comparison(hits, evidence, incumbent, settings or Gate(), {"popular"} & hits.keys()).decide()
+
+
 MODELS = {"popular": (0.5, 0.1), "mild": (0.48, 0.2), "borderline": (0.395, 0.3), "wild": (0.2, 0.6)}
 
 
 def test_the_challenger_is_the_best_on_rare_items_that_is_not_clearly_outside_the_budget():
-    decision = decide(judged(**MODELS), "clicks", False, Gate())
+    decision = decide(judged(**MODELS))
 
     assert [decision.verdict_on(name) for name in MODELS] == ["outscored", "outscored", "accepted", "outscored"]
-    assert decide(judged(**MODELS), "clicks", False, Gate(keep_logged=0)).winner == "wild"
+    assert decide(judged(**MODELS), settings=Gate(keep_logged=0)).winner == "wild"
 
 
 @pytest.mark.parametrize("evidence", ["impressions", "random"])
 def test_better_evidence_than_clicks_knows_no_budget(evidence):
-    assert decide(judged(evidence=evidence, incumbent=(0.6, 0.3), **MODELS), evidence, True, Gate()).winner == "wild"
+    assert decide(judged(evidence=evidence, incumbent=(0.6, 0.3), **MODELS), evidence).winner == "wild"
 
 
 @pytest.mark.parametrize(
@@ -50,20 +52,57 @@ def test_better_evidence_than_clicks_knows_no_budget(evidence):
     ids=["as good", "16% worse", "too few to show", "no hits", "outside the budget", "incumbent outside the budget"],
 )
 def test_the_challenger_must_be_shown_to_be_at_most_a_tenth_worse(users, new, incumbent, winner):
-    assert decide(judged(users, incumbent=incumbent, new=new), "clicks", True, Gate()).winner == winner
+    assert decide(judged(users, incumbent=incumbent, new=new)).winner == winner
 
 
-def test_an_incumbent_that_cannot_be_compared_stays():
-    thin = Sequences(
-        holdout_from=date(2026, 3, 1),
-        evidence="clicks",
-        effective_users=12,
-        is_sufficient=False,
-        click_by_click=False,
-        share_with_history=1,
-        capped_users=0,
+@pytest.mark.parametrize(("new", "winner"), [((0.5, 0.3), "new"), ((0.5, 0.1), "incumbent")])
+def test_a_model_replaces_an_incumbent_that_cannot_be_compared_only_if_it_beats_the_baselines(new, winner):
+    assert decide(judged(new=new, popular=(0.5, 0.1)), incumbent=Incumbent()).winner == winner
+
+
+def test_an_incumbent_that_has_left_the_config_is_replaced_by_a_sound_model_and_not_by_a_broken_one():
+    gone, others = Incumbent(outdated="its recipe is not listed"), {"incumbent": (0.6, 0.5), "popular": (0.4, 0.1)}
+
+    assert decide(judged(new=(0.4, 0.3), **others), incumbent=gone).winner == "new"
+    assert decide(judged(new=(0.05, 0.05), **others), incumbent=gone).winner == "incumbent"
+
+
+def test_a_model_that_is_the_baseline_and_a_hair_more_does_not_clear_the_floor():
+    hits = judged(popular=(0.5, 0.2))
+    hits["new"] = {key: Ratio(1.04 * ratio.earned, ratio.possible) for key, ratio in hits["popular"].items()}
+
+    assert decide(hits, incumbent=Incumbent(outdated="its recipe is not listed")).winner == "incumbent"
+
+
+def test_models_that_are_each_a_twentieth_worse_than_the_last_are_soon_stopped():
+    def hits(rate):
+        ratio = Ratio(np.full(3000, rate), np.ones(3000))
+        return {LOGGED: ratio, RATES["clicks"]: ratio}
+
+    rate, incumbent, accepted = 0.5, Incumbent(), 0
+    for _ in range(13):
+        decision = decide(
+            {"incumbent": hits(rate), "new": hits(0.95 * rate), "popular": hits(0.1)}, "clicks", incumbent
+        )
+        accepted += decision.winner == "new"
+        rate, incumbent = rate * (0.95 if decision.winner == "new" else 1), Incumbent(decision.standing)
+
+    assert accepted <= 2
+    assert rate > 0.9 * 0.5
+
+
+def test_a_champion_that_has_sunk_below_a_baseline_gives_way_to_it():
+    assert decide(judged(incumbent=(0.3, 0.2), new=(0.3, 0.19), popular=(0.5, 0.3))).winner == "popular"
+
+
+@pytest.mark.parametrize(
+    ("users", "new", "winner"),
+    [(10, (0.0, 0.0), "new"), (100, (0.45, 0.45), "new"), (100, (0.05, 0.05), "incumbent")],
+    ids=["nothing to go by", "about as good", "broken"],
+)
+def test_on_thin_evidence_the_fresh_model_is_served_unless_it_is_plainly_broken(users, new, winner):
+    hits = judged(users, incumbent=(0.5, 0.5), new=new, popular=(0.4, 0.2))
+
+    assert (
+        Comparison(hits, "clicks", Incumbent(), Gate(), ["popular"]).decide_on_thin_evidence("new", "").winner == winner
     )
-
-    assert decide(judged(new=(0.9, 0.9)), "clicks", True, Gate()).winner == "incumbent"
-    assert decide_without_evidence("first", True, thin).winner == "incumbent"
-    assert decide_without_evidence("first", False, thin).winner == "first"

@@ -9,7 +9,7 @@ import torch
 
 import planted
 from evenhand.config.policies import Gate
-from evenhand.pipeline.gate import decide
+from evenhand.pipeline.gate import Comparison, Incumbent
 from evenhand.training.evaluation.evaluator import Evaluator
 from evenhand.training.evaluation.intervals import Ratio
 from evenhand.training.settings.correction import Correction
@@ -64,7 +64,7 @@ def promotions(hits, new, incumbent, evidence, users):
             }
             for role, name in [("new", new), ("incumbent", incumbent)]
         }
-        count += decide(judged, evidence, True, Gate()).winner == "new"
+        count += Comparison(judged, evidence, Incumbent(), Gate()).decide().winner == "new"
     return count
 
 

@@ -1,3 +1,4 @@
+from evenhand.registry.blocklist import Blocklist
 from projects import march
 
 
@@ -58,3 +59,13 @@ def test_blocking_every_item_is_refused_and_changes_nothing(live):
 
     assert "no item to offer" in live.error(2, "block", *(row["item_id"] for row in live.rows("popularity")))
     assert live.status() == before
+
+
+def test_an_id_that_matches_nothing_is_blocked_and_is_an_error_the_first_time(live):
+    message = live.error(1, "block", "T1-1", "t1-2")
+
+    assert "1 id(s) match nothing in the catalogue or the events: 'T1-1' (did you mean 't1-1'?)" in message
+    assert Blocklist.of(live.config.storage).items == ["T1-1", "t1-2"]
+    assert not any("t1-2" in items for items in live.lists().values())
+    assert "match nothing" in live.ok("block", "T1-1").out
+    assert "'t1-1' (did you mean 'T1-1'?)" in live.ok("unblock", "t1-1").out

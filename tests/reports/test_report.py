@@ -59,7 +59,7 @@ def test_a_browser_with_no_network_draws_every_part_and_keeps_the_users_text_as_
         "Trend",
     ):
         assert any(part in heading for heading in headings), part
-    assert [box["width"] > 200 and box["height"] > 200 for box, _ in charts] == [True] * 5
+    assert [box["width"] > 200 and box["height"] > 200 for box, _ in charts] == [True] * 6
     assert "chosen: " in charts[0][1]
     assert "$size<b>$" in charts[3][1]
     assert "03-04" in charts[4][1]
@@ -68,7 +68,7 @@ def test_a_browser_with_no_network_draws_every_part_and_keeps_the_users_text_as_
 def test_a_rate_on_few_events_has_no_interval_and_one_count_of_effective_users_is_given(shop_copy):
     file = shop_copy.folder / f"home/runs/{march(5)}/evaluate.json"
     stored = json.loads(file.read_text())
-    for model in stored["facts"]["models"].values():
+    for model in (models := stored["facts"]["models"].values()):
         model["metrics"] |= {"cold_events": 1, **{f"cold_hit_rate{end}": 1.0 for end in ("", "_low", "_high")}}
         model["metrics"] |= {
             "tail_events": 29,
@@ -78,9 +78,9 @@ def test_a_rate_on_few_events_has_no_interval_and_one_count_of_effective_users_i
         }
     file.write_text(json.dumps(stored))
 
-    page = render(Run(shop_copy.config, date(2026, 3, 5)), {})
+    page = render(Run(shop_copy.config, date(2026, 3, 5)), {}, None)
 
     assert "cold <small>1 event</small>" in page
-    assert page.count("</small></td><td>0.500</td><td>1.000</td>") == len(stored["facts"]["models"])
+    assert page.count("</small></td><td>0.500</td><td>1.000</td>") == sum(bool(model["lorenz"]) for model in models)
     counts = re.findall(r"([\d,]+) effective users", page)
     assert counts == [f"{shop_copy.result(5, Sequences).effective_users:,.0f}"]

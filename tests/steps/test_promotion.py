@@ -75,7 +75,7 @@ def test_another_home_cannot_take_over_the_registered_model(shop, tmp_path, monk
     assert "was not made from the home" in Project(tmp_path).configure(name=shop.config.name).error(2, "status")
 
 
-def test_a_log_of_one_day_gives_a_champion_that_thin_evidence_then_keeps(project):
+def test_a_log_of_one_day_gives_a_champion_and_thin_evidence_serves_each_days_fresh_model(project):
     project.write("logs/a.csv", taste_log([1, 2], users=30))
     project.write("logs/b.csv", [(f"new-{user}", item, time) for user, item, time in taste_log([3], users=30)])
 
@@ -86,8 +86,9 @@ def test_a_log_of_one_day_gives_a_champion_that_thin_evidence_then_keeps(project
 
     assert "auto is taken by default" in first
     assert "too little evidence" in first
-    assert "The incumbent's model (auto) is kept" in later[0]
-    assert models_of(project, 1)["auto"]["strength"] == models_of(project, 3)["incumbent"]["strength"] == 0.5
+    assert "The freshly trained model is served" in later[0]
+    assert (models_of(project, 3)["auto"]["verdict"], project.champion()["date"]) == ("accepted", march(3))
+    assert models_of(project, 1)["auto"]["strength"] == models_of(project, 3)["auto"]["strength"] == 0.5
     assert [run["evidence"] for run in project.status()["runs"]] == ["none", "none"]
     assert len(project.lists()) == 60
     assert project.rows("mutual-information") == []

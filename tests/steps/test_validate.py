@@ -1,39 +1,44 @@
+from datetime import date
+
 import pytest
 
-from evenhand.spark_jobs.checks import DayVolume, check_day
-from evenhand.spark_jobs.settings import CheckSettings
+from evenhand.config.policies import CheckSettings
+from evenhand.guards.day_rules import DayFacts, completeness_checks
 from projects import at, march
 
-BUSY = [DayVolume(2000, 0.1), DayVolume(1000, 1), DayVolume(9000, 6)]
+
+def day(events, silent_hours, clicks=None):
+    return DayFacts(date(2026, 3, 1), events, silent_hours, clicks)
+
+
+BUSY = [day(2000, 0.1), day(1000, 1), day(9000, 6)]
 
 
 @pytest.mark.parametrize(
-    ("day", "earlier", "unreadable", "failures"),
+    ("today", "earlier", "failures"),
     [
-        (DayVolume(400, 6), BUSY, 0.01, []),
-        (DayVolume(0, 24), [], 0, ["events"]),
-        (DayVolume(400, 0), BUSY, 0.011, ["unreadable_share"]),
-        (DayVolume(399, 0), BUSY, 0, ["volume_share"]),
-        (DayVolume(2000, 6.1), BUSY, 0, ["silent_hours"]),
-        (DayVolume(2000, 16), [*BUSY, DayVolume(2000, 7)], 0, []),
-        (DayVolume(1, 23), [DayVolume(999, 0)] * 3, 0, []),
-        (DayVolume(1900, 0, clicks=0), [DayVolume(2000, 0, clicks=100)], 0, ["clicks_share"]),
-        (DayVolume(900, 0, clicks=900), [DayVolume(2000, 0, clicks=900)], 0, ["impressions_share"]),
+        (day(400, 7), BUSY, []),
+        (day(399, 0), BUSY, ["volume_share"]),
+        (day(2000, 7.1), BUSY, ["silent_hours"]),
+        (day(2000, 12), [day(2000, 7)] * 3, []),
+        (day(2000, 16), [*BUSY, day(2000, 16)], ["silent_hours"]),
+        (day(1, 23), [day(999, 0)] * 3, []),
+        (day(1900, 0, clicks=0), [day(2000, 0, clicks=100)], ["clicks_share"]),
+        (day(900, 0, clicks=900), [day(2000, 0, clicks=900)], ["impressions_share"]),
     ],
     ids=[
         "at the limits",
-        "empty",
-        "unreadable",
         "thin",
         "cut short",
         "evenings can be quiet",
+        "one short day is not usual",
         "too small to tell",
         "no clicks",
         "only clicks",
     ],
 )
-def test_checks(day, earlier, unreadable, failures):
-    checks = check_day(day, earlier, unreadable, 1, CheckSettings())
+def test_whether_a_day_is_complete(today, earlier, failures):
+    checks = completeness_checks(today, lambda name: earlier, CheckSettings())
 
     assert [check.name for check in checks if not check.passed] == failures
 

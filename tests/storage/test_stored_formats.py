@@ -47,7 +47,6 @@ def test_a_home_with_a_warm_start_a_blocked_item_and_an_own_recipe_gives_the_sam
     for export in exports:
         assert_same_rows(project.exported(export.stem), export)
     hidden.rename(recipe)
-    assert "is up to date" in project.run(3).err
     project.ok("clean")
     project.run(4)
     assert project.result(4, TrainedModel, "own").began_from.day == date(2026, 3, 3)

@@ -15,10 +15,25 @@ def sequences(events):
     return dict(clicks)
 
 
-def popularity(events):
+def counted_clicks(events, day_of):
+    """By item and day. Of a user's on an item, three a week count; of anonymous ones, one more than it has users."""
+    counted, users, anonymous, turns = Counter(), defaultdict(set), Counter(), Counter()
+    for user, item, second, _, clicked in sorted(events, key=lambda event: event[2:4]):
+        key = item, day_of(second)
+        if clicked and user:
+            users[key].add(user)
+            turns[user, item, second // (7 * 86_400)] += 1
+            counted[key] += turns[user, item, second // (7 * 86_400)] <= 3
+        elif clicked:
+            anonymous[key] += 1
+    return counted + Counter({key: min(count, len(users[key]) + 1) for key, count in anonymous.items()})
+
+
+def popularity(events, day_of):
     shown = Counter(item for _, item, *_ in events)
     clicks = Counter(item for _, item, *_, clicked in events if clicked)
-    return {item: (clicks[item], shown[item], clicks[item] / clicks.total()) for item in shown}
+    counted = Counter(item for item, _ in counted_clicks(events, day_of).elements())
+    return {item: (clicks[item], shown[item], counted[item] / counted.total()) for item in shown}
 
 
 def deciles(numbers):

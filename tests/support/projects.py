@@ -79,7 +79,7 @@ class Project:
 
     def copied_to(self, folder):
         shutil.copytree(self.folder, folder)
-        return Project(folder).configure(**deepcopy(self.settings))
+        return type(self)(folder).configure(**deepcopy(self.settings))
 
     @property
     def config(self):

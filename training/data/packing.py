@@ -12,10 +12,11 @@ from .vocabulary import NONE
 
 
 def _context(shard: Shard, length: int) -> Tensor:
-    """[n] how many slots go before each example's own. Only a user's first example needs any."""
+    """[n] how many slots go before each example's own: the user's clicks since the last example, or all of them."""
     is_first = F.pad(shard.starts[1:] != shard.starts[:-1], (1, 0), value=True)[: len(shard)]
+    passed_over = shard.cuts - torch.where(is_first, shard.starts, shard.cuts.roll(1) + 1)
     # Fewer than a row of them, so that every row has a target.
-    return (shard.cuts - shard.starts).clamp_max(length - 1) * is_first
+    return passed_over.clamp_max(length - 1)
 
 
 def packed_steps(shard: Shard, batch_size: int, length: int) -> int:
@@ -33,7 +34,8 @@ def packed(shard: Shard, batch_size: int, length: int, chance: torch.Generator) 
     ahead = (context + 1).cumsum(0)[places] - 1 - torch.arange(len(places), device=device)
     examples = order[places]
     previous = shard.cuts[examples] - ahead - 1
-    begins = (previous < shard.starts[examples]) | ((ahead > 0) & (ahead == context[places]))
+    is_first = F.pad(owners.diff() != 0, (1, 0), value=True)[examples]
+    begins = (previous < shard.starts[examples]) | (is_first & (ahead > 0) & (ahead == context[places]))
     slots = torch.stack([shard.items[previous].masked_fill(begins, NONE), examples.masked_fill(ahead > 0, NONE)])
 
     rows = F.pad(slots, (0, -len(places) % length), value=NONE).view(2, -1, length)

@@ -47,6 +47,7 @@ class Shard:
         """A user's first click is an example too, so targets are distributed exactly as clicks are."""
         clicks = _Clicks(pq.read_table(file), vocabulary)
         chosen = selection.among(clicks.times, clicks.draws[clicks.owners])
+        chosen = chosen[clicks.is_counted[chosen]]
         columns = clicks.examples(clicks.owners[chosen], chosen, clicks.items[chosen], selection)
         return cls(*(torch.from_numpy(column).to(device) for column in columns))
 
@@ -138,6 +139,9 @@ class _Clicks:
         is_known = items != NONE  # one from before the window need not be
         self.items, self.owners = items[is_known], _owners(table["items"])[is_known]
         self.times: Indices = pc.list_flatten(table["times"]).to_numpy()[is_known]
+        # A click that is not counted stays in the history, and is no target.
+        counted = pc.list_flatten(table["counted"]) if "counted" in table.column_names else is_known
+        self.is_counted: NDArray[np.bool_] = np.array(counted, dtype=bool)[is_known]
         self.draws: Indices = table["draw"].to_numpy()
         self._users = positions(table["user_id"], vocabulary.users) if len(vocabulary.users) else self.draws
 

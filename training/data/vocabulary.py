@@ -46,6 +46,17 @@ class Vocabulary:
     def _places(self) -> dict[str, dict[str, int]]:
         return {}
 
+    def changed_features(self, later: "Vocabulary") -> str | None:
+        """How a later vocabulary describes the same items in terms that this one lacks, if it does."""
+        if set(later.fields) != set(self.fields):
+            return f"its features were {list(self.fields)}, and are now {list(later.fields)}"
+        is_shared, is_known = positions(later.ids, self.ids) != NONE, positions(later.values, self.values) != NONE
+        for name, tokens in zip(later.fields, later.tokens, strict=True):
+            used = tokens[is_shared]
+            if is_shared.any() and is_known[used[used != NONE]].mean() < 0.5:
+                return f"most values of the feature `{name}` have changed"
+        return None
+
     def distinct_values(self, name: str) -> int:
         tokens = self.tokens[self.fields.index(name)]
         return len(np.unique(tokens[tokens != NONE]))

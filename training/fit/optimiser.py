@@ -1,5 +1,6 @@
 """Adam, whose cost for a large table is that of the rows which a step has used."""
 
+from collections.abc import Iterator
 from typing import cast
 
 import torch
@@ -20,6 +21,7 @@ class Optimiser:
         self._whole = [parameter for parameter in learned if not (by_row and is_large(parameter))]
         self._tables = [_RowUpdates(parameter) for parameter in learned if by_row and is_large(parameter)]
         self._rate, self._weight_decay = rate, weight_decay
+        self._tables_by_id = {id(table) for table in _tables(network)}
         self._states = [
             {
                 "step": parameter.new_zeros(()),
@@ -35,21 +37,40 @@ class Optimiser:
     def step(self) -> None:
         """Apply the gradients, and clear them."""
         gradients = [cast(Tensor, parameter.grad) for parameter in self._whole]
+        for parameter, gradient in zip(self._whole, gradients, strict=True) if self._weight_decay else ():
+            self._decay(parameter, gradient)
         steps, means, squares = ([state[name] for state in self._states] for name in ("step", "exp_avg", "exp_avg_sq"))
         # The class around this function would import torch's compiler, which takes seconds.
         adam(
             list(self._whole), gradients, means, squares, [], steps, fused=True, amsgrad=False, maximize=False,
-            lr=self._rate, beta1=MOMENTUM, beta2=SQUARES_DECAY, eps=EPSILON, weight_decay=self._weight_decay,
+            lr=self._rate, beta1=MOMENTUM, beta2=SQUARES_DECAY, eps=EPSILON, weight_decay=0,
         )  # fmt: skip
         if gradients:
             torch._foreach_zero_(gradients)
         for table in self._tables:
             table.step(self._rate, self._weight_decay)
 
+    def _decay(self, parameter: Tensor, gradient: Tensor) -> None:
+        """Of a table, only the rows in use. Adam would shrink a row with no other gradient at the full rate."""
+        if id(parameter) not in self._tables_by_id:
+            gradient.add_(parameter, alpha=self._weight_decay)
+            return
+        is_used = gradient.reshape(len(gradient), -1).any(dim=1).view(-1, *[1] * (gradient.dim() - 1))
+        gradient.addcmul_(parameter, is_used, value=self._weight_decay)
+
     def state(self) -> dict[str, Tensor]:
         """The live tensors, so that copying into them restores it."""
         states = self._states + [table.state for table in self._tables]
         return {f"{place}.{name}": tensor for place, state in enumerate(states) for name, tensor in state.items()}
+
+
+def _tables(network: nn.Module) -> Iterator[nn.Parameter]:
+    """The parameters that are looked up by row."""
+    for module in network.modules():
+        is_lookup = isinstance(module, nn.Embedding | nn.EmbeddingBag)
+        for name, parameter in module.named_parameters(recurse=False):
+            if is_lookup or name in getattr(module, "keyed_by", {}) or is_large(parameter):
+                yield parameter
 
 
 class _RowUpdates:
@@ -74,7 +95,8 @@ class _RowUpdates:
         rows, counts = used.unique_consecutive(return_counts=True)
         gradient = F.embedding_bag(order, sparse._values().contiguous(), counts.cumsum(0) - counts, mode="sum")
         if weight_decay:
-            gradient.add_(table.index_select(0, rows), alpha=weight_decay)
+            # Padding looks up a row too, and gives it no gradient.
+            gradient.addcmul_(table.index_select(0, rows), gradient.any(dim=1, keepdim=True), value=weight_decay)
         mean = squares.index_select(0, rows).mul_(SQUARES_DECAY ** (step - last.index_select(0, rows)))
         squares.index_copy_(0, rows, mean.addcmul_(gradient, gradient, value=1 - SQUARES_DECAY))
         last.index_fill_(0, rows, step)

@@ -9,11 +9,12 @@ import torch
 from safetensors.torch import load_file, save
 
 from ..data.vocabulary import Vocabulary
-from ..served_files import USERS, WEIGHTS
+from ..served_files import ITEMS, USERS, WEIGHTS
 from ..settings.recipe import RecipeSettings
 from .model import Model
 
 FORMAT = 1
+SOURCE = "recipe.py"
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -21,11 +22,11 @@ def save_model(model: Model, folder: Path) -> None:
     vocabulary = model.vocabulary
     description = {"format": FORMAT, "settings": model.settings.model_dump(), "fields": vocabulary.fields}
     (folder / "model.json").write_text(json.dumps(description, indent=2), encoding="utf-8")
-    pq.write_table(pa.table({"item_id": vocabulary.ids}), folder / "items.parquet")
+    pq.write_table(pa.table({"item_id": vocabulary.ids}), folder / ITEMS)
     pq.write_table(pa.table({"value": vocabulary.values}), folder / "values.parquet")
     pq.write_table(pa.table({"user_id": vocabulary.users}), folder / USERS)
     if model.source is not None:
-        (folder / "recipe.py").write_bytes(model.source)
+        (folder / SOURCE).write_bytes(model.source)
     tensors = {f"tokens.{place}": torch.from_numpy(tokens) for place, tokens in enumerate(vocabulary.tokens)}
     if model.network is not None:
         tensors |= model.network.state_dict(prefix="network.")
@@ -36,15 +37,20 @@ def load_model(folder: Path, device: torch.device) -> Model:
     description = json.loads((folder / "model.json").read_bytes())
     tensors = load_file(folder / WEIGHTS)
     vocabulary = Vocabulary(
-        pq.read_table(folder / "items.parquet")["item_id"].combine_chunks(),
+        pq.read_table(folder / ITEMS)["item_id"].combine_chunks(),
         tuple(description["fields"]),
         pq.read_table(folder / "values.parquet")["value"].combine_chunks(),
         tuple(tensors.pop(f"tokens.{place}").numpy() for place in range(len(description["fields"]))),
         pq.read_table(folder / USERS)["user_id"].combine_chunks(),
     )
     settings = RecipeSettings.model_validate(description["settings"])
-    source = (folder / "recipe.py").read_bytes() if settings.is_custom else None
+    source = (folder / SOURCE).read_bytes() if settings.is_custom else None
     model = Model.untrained(settings, vocabulary, device, source)
     if model.network is not None:
         model.network.load_state_dict({name.removeprefix("network."): tensor for name, tensor in tensors.items()})
     return model
+
+
+def stored_source(folder: Path) -> bytes | None:
+    """Of a user's own recipe, as its model was trained with it."""
+    return (folder / SOURCE).read_bytes() if (folder / SOURCE).exists() else None

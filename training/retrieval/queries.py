@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..data.histories import Histories
+from ..errors import TrainingError
 from ..recipes.model import Model
 from .scoring import MOST_USERS_PER_BLOCK
 
@@ -56,7 +57,10 @@ class Queries:
             part.split(MOST_USERS_PER_BLOCK) for part in (self.clicks.recent(settings.history), self.clicks.users)
         )
         with torch.no_grad():
-            return torch.cat([network.user_vectors(*block) for block in zip(*blocks, strict=True)])
+            vectors = torch.cat([network.user_vectors(*block) for block in zip(*blocks, strict=True)])
+        if not vectors.sum().isfinite():  # that user's list would be empty
+            raise TrainingError(f"{settings.name} gives some users a vector that is not finite.")
+        return vectors
 
     def encoded(self) -> tuple[NDArray[np.int64], Tensor]:
         """The rows [N] of the users who can be encoded, and their vectors [N, K, d]."""

@@ -46,3 +46,17 @@ def test_recipes_learn_with_their_tables_updated_by_row(tmp_path, monkeypatch, n
     monkeypatch.setattr("evenhand.training.nn.losses.preference.LARGE", 10)
 
     assert planted.share_in_taste(contract.trained(tmp_path, name)) > 0.9
+
+
+@pytest.mark.parametrize("by_row", [False, True])
+def test_weight_decay_reaches_only_the_rows_that_a_step_used(device, monkeypatch, by_row):
+    monkeypatch.setattr("evenhand.training.nn.lookups.LARGE", 3)
+    table = torch.nn.Embedding.from_pretrained(torch.ones(3, 2, device=device), freeze=False, sparse=by_row)
+    optimiser = Optimiser(table, torch.tensor(0.01, device=device), 0.1, by_row)
+
+    for _ in range(50):
+        (-1e-6 * table(torch.tensor([0], device=device)).sum()).backward()
+        optimiser.step()
+
+    assert table.weight[0].max() < 0.9
+    assert (table.weight[1:] == 1).all()
