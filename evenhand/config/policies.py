@@ -59,7 +59,7 @@ class ListChecks(Settings):
 
     min_users_share: float = Field(default=0.6, ge=0, le=1)
     min_length_share: float = Field(default=0.8, ge=0, le=1)
-    min_listed_share: float = Field(default=0.7, ge=0, le=1)
+    min_listed_share: float = Field(default=0.85, ge=0, le=1)
     min_distinct_share: float = Field(default=0.2, ge=0, le=1)
 
 

@@ -66,13 +66,13 @@ class StoppedDay:
             case "volume_share":
                 events = self.ledger.days[day].events
                 return (
-                    f"{day} looks incomplete: it has {events:,} events, and the window's earlier days usually have "
+                    f"{day} looks incomplete: it has {events:,} events, and earlier days usually have "
                     f"{events / seen:,.0f}."
                 ), WAIT
             case "clicks_share" | "impressions_share":
                 return (
-                    f"{day} looks incomplete: it has {seen:.0%} of the {check.name.removesuffix('_share')} that the "
-                    "window's earlier days usually have."
+                    f"{day} looks incomplete: it has {seen:.0%} of the {check.name.removesuffix('_share')} that "
+                    "earlier days usually have."
                 ), WAIT
             case "silent_hours":
                 return (
@@ -114,4 +114,5 @@ class StoppedDay:
                 ), RESTORE
             case _:
                 name = check.name.removeprefix(OWN)
-                return f"{day} fails `{name}` of checks.expectations, which observed {seen:g}.", "correct the data"
+                observed = f", which observed {seen:g}" if seen else ""
+                return f"{day} fails `{name}` of checks.expectations{observed}.", "correct the data"

@@ -47,6 +47,7 @@ class DayFacts:
 
 
 Usual = Callable[[str], Sequence[DayFacts]]  # the earlier days, oldest first, that a named check compares with
+Precedents = Callable[[str], Sequence[Sequence[DayFacts]]]  # groups of unusual days that were sound by a named check
 
 
 def is_on_content(name: str) -> bool:
@@ -54,26 +55,24 @@ def is_on_content(name: str) -> bool:
 
 
 def completeness_checks(
-    day: DayFacts, usual: Usual, rules: CheckSettings, weekly_silence: float = 0
+    day: DayFacts, earlier: Sequence[DayFacts], rules: CheckSettings, precedents: Precedents = lambda name: []
 ) -> Iterator[Check]:
-    """Whether all of the day has arrived. `weekly_silence` is how early it ended a week ago, if by no accident."""
+    """Whether all of the day has arrived. It may be as small or as short as the usual days, or as any precedent."""
+    if not earlier or median(other.events for other in earlier) < rules.min_usual_events:
+        return
 
-    def busy(name: str) -> Sequence[DayFacts]:
-        days = usual(name)
-        return days if days and median(other.events for other in days) >= rules.min_usual_events else []
+    def levels(name: str, measure: Callable[[DayFacts], float]) -> list[float]:
+        return [median(map(measure, days)) for days in (earlier, *precedents(name)) if days]
 
     volumes: dict[str, Callable[[DayFacts], int]] = {"volume_share": lambda facts: facts.events}
     if day.clicks is not None:
         volumes["clicks_share"] = lambda facts: facts.clicks or 0
         volumes["impressions_share"] = lambda facts: facts.events - (facts.clicks or 0)
     for name, count in volumes.items():
-        if (days := busy(name)) and (typical := median(map(count, days))):
-            yield Check.of(name, count(day) / typical, least=rules.min_volume_share, usual=1)
-    if days := busy("silent_hours"):
-        typical = median(other.silent_hours for other in days)
-        yield Check.of(
-            "silent_hours", day.silent_hours, most=max(typical, weekly_silence) + rules.max_silent_hours, usual=typical
-        )
+        if typical := (counts := levels(name, count))[0]:
+            yield Check.of(name, count(day) / typical, least=rules.min_volume_share * (min(counts) / typical), usual=1)
+    hours = levels("silent_hours", lambda facts: facts.silent_hours)
+    yield Check.of("silent_hours", day.silent_hours, most=max(hours) + rules.max_silent_hours, usual=hours[0])
 
 
 def gap_check(day: DayFacts, before_gap: Sequence[DayFacts], rules: CheckSettings) -> Check:

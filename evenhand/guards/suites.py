@@ -1,7 +1,7 @@
 """Great Expectations' verdict on a day: evenhand's own suite over the day's measures, and the user's suites."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -57,7 +57,7 @@ class Suites:
         results = self._run(table, source, rows, [expectation.copy() for _, expectation in chosen], keep)
         checks = []
         for (entry, _), result in zip(chosen, results, strict=True):
-            if not result.result and not result.success and result.exception_info:
+            if _has_raised(result.exception_info or {}):
                 raise UsageError(
                     f"`{entry.type}` in checks.expectations cannot be run with {entry.kwargs}. The table `{table}` has "
                     f"the columns {', '.join(rows.columns)}."
@@ -84,6 +84,11 @@ class Suites:
             for kind, content in ("suite", suite), ("results", found):
                 (self._folder / f"{name}.{kind}.json").write_text(json.dumps(content.to_json_dict(), indent=1), "utf-8")
         return sorted(found.results, key=lambda result: cast(Any, result.expectation_config).meta["place"])
+
+
+def _has_raised(info: Mapping[str, Any]) -> bool:
+    """Great Expectations says so for the whole expectation, or for each of its metrics."""
+    return any(part["raised_exception"] for part in ([info] if "raised_exception" in info else info.values()))
 
 
 def _built(entry: Expectation, place: int) -> GxExpectation:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from secrets import token_hex
 
@@ -21,6 +22,7 @@ class ForgottenUsers(Manifest):
     salt: str = Field(default_factory=token_hex)
     hashes: list[str] = []
     lengths: list[int] = []  # that occur among the ids
+    last_day: date | None = None  # of the runs that may have trained on any of them
     is_erased: bool = True  # false from when users are added until nothing stored holds them
 
     @classmethod
@@ -30,7 +32,7 @@ class ForgottenUsers(Manifest):
     def with_users(self, users: Collection[str]) -> "ForgottenUsers":
         hashes = sorted({*self.hashes, *(hashed(self.salt, user) for user in users)})
         lengths = sorted({*self.lengths, *map(len, users)})
-        return ForgottenUsers(salt=self.salt, hashes=hashes, lengths=lengths, is_erased=False)
+        return self.model_copy(update={"hashes": hashes, "lengths": lengths, "is_erased": False})
 
     def filter(self, log: Log) -> UserFilter | None:
         columns = [column for section in log.tables for column in log.layout(section).user_columns()]

@@ -122,7 +122,7 @@ def advise(draft: Draft, profile: Profile) -> date:
             day for day in profile.days if 0 < (last - day).days < window and WEEKDAYS[day.weekday()] not in quiet
         ]
         facts, rules = profile.days[last], CheckSettings()
-        checks = [*completeness_checks(facts, lambda name: [profile.days[day] for day in earlier], rules)]
+        checks = [*completeness_checks(facts, [profile.days[day] for day in earlier], rules)]
         if not earlier and (before := [profile.days[day] for day in profile.days if day < last]):
             checks.append(gap_check(facts, before[-window:], rules))
         return WEEKDAYS[last.weekday()] not in quiet and all(check.passed for check in checks)

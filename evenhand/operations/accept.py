@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from evenhand.errors import RunError, UsageError
 from evenhand.guards.acceptances import Acceptance, Acceptances
-from evenhand.guards.screening import DayRecord
+from evenhand.guards.records import DayRecord
 from evenhand.pipeline.run import Run
 from evenhand.registry.journal import actor
 from evenhand.storage.locks import locked, shared_lock

@@ -39,6 +39,8 @@ def forget(config: Config, users: Collection[str]) -> str:
         read_journal(config.name, config.storage)  # refuses the wrong registry, before anything is changed
         unmatched = find_unmatched(users, (ids_in(file, "user_id") for file in event_files(home)))
         forgotten = ForgottenUsers.of(home).with_users(users)
+        if len(unmatched) < len(users):
+            forgotten.last_day = max(home.run_days(), default=None)
         forgotten.write(home.forgotten)
         wanted = forgotten.filter(config.log)
         assert wanted

@@ -24,7 +24,7 @@ STANDING_HALF_LIFE = 28  # days. Old losses fade, or chance alone would in time 
 class Incumbent:
     standing: float = 1.0
     age_days: int = 1
-    outdated: str | None = None  # how it differs from every model of the config
+    outdated: str | None = None  # why any sound model of the config is to replace it
 
     @property
     def standing_now(self) -> float:
@@ -37,7 +37,7 @@ class Decision:
     winner: str
     reason: str
     standing: float = 1.0  # the winner's
-    was_compared: bool = False
+    has_beaten_incumbent: bool = False
 
     def verdict_on(self, name: str) -> Verdict:
         if name == INCUMBENT:
@@ -75,7 +75,7 @@ class Comparison:
                     challenger,
                     challenger,
                     f"{picked}, and {lack}.",
-                    was_compared=INCUMBENT in self.hits and not self._is_outdated,
+                    has_beaten_incumbent=INCUMBENT in self.hits and not self._is_outdated,
                 )
             if INCUMBENT not in self.hits:
                 return self._kept(challenger, f"{picked}, but it is not shown to beat the baselines, and {lack}.")
@@ -84,9 +84,12 @@ class Comparison:
     def decide_on_thin_evidence(self, fresh: str, why: str) -> Decision:
         """The config's first model is served, unless even this little shows it to be broken."""
         if fault := self._plain_fault(fresh):
-            if self.incumbent:
-                return self._kept(fresh, f"{why} Even so, {fresh} is clearly worse than {fault}.")
-            return Decision(fresh, fault, f"{why} Even so, {fresh} is clearly worse than {fault}.")
+            reason = f"{why} Even so, {fresh} is clearly worse than {fault}."
+            if self.incumbent is None:
+                return Decision(fresh, fault, reason)
+            if baseline := self._plain_fault(INCUMBENT):
+                return Decision(fresh, baseline, f"{reason} The incumbent is clearly worse than {baseline}.")
+            return self._kept(fresh, reason)
         return Decision(fresh, fresh, f"{why} The freshly trained model is served, as nothing shows it to be worse.")
 
     def _against_incumbent(self, challenger: str, picked: str, incumbent: Incumbent) -> Decision:
@@ -98,16 +101,16 @@ class Comparison:
             f"is at most {tolerance:.0%} worse."
         )
         if not is_close_enough:
-            return self._kept(challenger, reason, was_compared=True)
+            return self._kept(challenger, reason)
         standing = min(1.0, incumbent.standing_now * new.value / old.value) if old.value else 1.0
         if standing < 1 - tolerance:
             sunk = f"But with the losses of earlier days it would be {1 - standing:.1%} below the best recent champion."
-            return self._kept(challenger, f"{reason} {sunk}", was_compared=True)
-        return Decision(challenger, challenger, reason, standing, was_compared=True)
+            return self._kept(challenger, f"{reason} {sunk}")
+        return Decision(challenger, challenger, reason, standing, has_beaten_incumbent=True)
 
     def _why_no_yardstick(self, within: set[str]) -> str | None:
         if self.incumbent and self.incumbent.outdated:
-            return f"the incumbent is no longer a model of the config: {self.incumbent.outdated}"
+            return f"the incumbent is out of date: {self.incumbent.outdated}"
         if INCUMBENT not in self.hits:
             return "every earlier champion has seen part of the holdout, so none can be compared with it"
         return None if INCUMBENT in within else "the incumbent clearly keeps less"
@@ -163,9 +166,9 @@ class Comparison:
     def _rate(self, name: str) -> Ratio:
         return self.hits[name][RATES[self.evidence]]
 
-    def _kept(self, challenger: str, reason: str, was_compared: bool = False) -> Decision:
+    def _kept(self, challenger: str, reason: str) -> Decision:
         standing = self.incumbent.standing_now if self.incumbent else 1.0
-        return Decision(challenger, INCUMBENT, reason, standing, was_compared)
+        return Decision(challenger, INCUMBENT, reason, standing)
 
 
 def decide_by_setting(model: str, until: date | None) -> Decision:

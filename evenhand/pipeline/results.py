@@ -123,6 +123,11 @@ class TrainedModel(Result):
     curves: dict[str, list[tuple[int, float]]] = {}
     metrics: dict[str, float] = {}
 
+    @property
+    def cold_day(self) -> date | None:
+        start = self.began_from
+        return None if start is None else start.cold_day or start.day
+
     def refers_to(self) -> Iterator[str | None]:
         yield self.began_from.weights if self.began_from else None
 
@@ -158,7 +163,7 @@ class Evaluation(Result):
     winner: str
     reason: str
     standing: float = 1  # the winner's, as its version records it
-    was_compared: bool = False  # whether the winner was chosen by measuring it beside the incumbent
+    has_beaten_incumbent: bool = False  # whether the winner is a new model that was measured beside it
 
 
 class RegisteredVersion(Stored):

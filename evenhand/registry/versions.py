@@ -23,6 +23,7 @@ class Version(Manifest):
     correction: Correction = Field(alias="dial")
     weights: str
     sequences: str
+    cold_day: date | None = None  # of the run in which its weights began from nothing
     standing: float = 1  # its hit rate as a share of the best recent champion's, by the gate's comparisons
 
     def refers_to(self, home: Home) -> Iterator[str | None]:

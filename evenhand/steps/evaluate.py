@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 import pyarrow.compute as pc
@@ -11,6 +12,7 @@ from evenhand.config.device import device_for
 from evenhand.config.policies import FixedModel
 from evenhand.config.settings import INCUMBENT
 from evenhand.days import ONE_DAY
+from evenhand.ingest.forgotten import ForgottenUsers
 from evenhand.pipeline import gate
 from evenhand.pipeline.items import item_tables
 from evenhand.pipeline.job import Job
@@ -83,7 +85,7 @@ class Evaluate(Job):
             winner=decision.winner,
             reason=decision.reason,
             standing=decision.standing,
-            was_compared=decision.was_compared,
+            has_beaten_incumbent=decision.has_beaten_incumbent,
         )
 
     def _held_corrections(self, settings: Mapping[str, RecipeSettings]) -> dict[str, Correction]:
@@ -135,7 +137,14 @@ class Evaluate(Job):
             outdated = "its entry has another `strength` now"
         elif all(stored_source(weights) != stored_source(old.served) for _, weights in same):
             outdated = "its recipe's code has changed"
+        elif self._outlives_forgotten_users(old.cold_day or old.incumbent.day):
+            outdated = "it has learned from users who were since forgotten"
         return gate.Incumbent(old.incumbent.standing, (self.run.day - old.incumbent.day).days, outdated)
+
+    def _outlives_forgotten_users(self, cold_day: date) -> bool:
+        """Not at once, or a shop that forgets someone every day would never have an incumbent to compare with."""
+        last_day = ForgottenUsers.of(self.run.home).last_day or date.min
+        return cold_day <= last_day and (self.run.day - cold_day).days >= self.config.cold_start_days
 
 
 def _record(

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from evenhand.days import ONE_DAY
 from evenhand.guards.acceptances import Acceptances
 from evenhand.guards.checks import Check
-from evenhand.guards.day_rules import ON_CATALOGUE, is_on_content
+from evenhand.guards.day_rules import ON_CATALOGUE
 from evenhand.guards.lists import ListFacts, list_checks, stopped_lists
 from evenhand.pipeline.job import Job
 from evenhand.pipeline.results import Evaluation, Ingestion, Promotion, Registration
@@ -17,6 +17,8 @@ from evenhand.registry.champions import Alias, holding_alias
 from evenhand.registry.journal import Hold, Journal
 from evenhand.registry.versions import Version, stored_candidates
 from evenhand.storage.manifests import Stored
+
+CHANGE_THE_LISTS = ON_CATALOGUE | {"known_items_share", "volume_after_gap"}
 
 
 class AliasState(Stored):
@@ -56,16 +58,16 @@ class Promote(Job):
         )
         published = None
         if alias.present and (folder := stored_candidates(home, alias.present[1].fingerprint)):
-            # After a real change in the data, the lists from before it are no yardstick.
+            # After a real change in the items, the lists from before it are no yardstick.
             first = min(alias.present[1].day + ONE_DAY, version.day)
             changes = [name for entry in accepted.entries if first <= entry.day <= version.day for name in entry.checks]
-            if not any(is_on_content(name) or name in ON_CATALOGUE for name in changes):
+            if CHANGE_THE_LISTS.isdisjoint(changes):
                 published = ListFacts.of(folder, catalogue)
         winner, new = (
             self.evaluation.models[self.evaluation.winner],
             ListFacts.of(candidates_of(alias.registry, number, version), catalogue),
         )
-        measured = winner.metrics.get("distinct_items") if self.evaluation.was_compared else None
+        measured = winner.metrics.get("distinct_items") if self.evaluation.has_beaten_incumbent else None
         checks = list_checks(new, published, self.config.candidates.k, self.config.checks.lists, measured)
         if failed := [check for check in checks if not check.passed and check.name not in accepted.on(version.day)]:
             raise stopped_lists(failed, number, version.day)

@@ -90,6 +90,7 @@ class Register(Job):
             correction=evaluated.correction,
             weights=self.run.home.name_of(trained.served),
             sequences=self.run.home.name_of(self.sequences.shards),
+            cold_day=trained.cold_day,
             standing=self.evaluation.standing if name == self.evaluation.winner else 1,
         )
 

@@ -17,6 +17,7 @@ from evenhand.guards.screening import Screening
 from evenhand.ingest.ledger import Ledger
 from evenhand.pipeline.job import Job
 from evenhand.pipeline.results import Ingestion, Validation
+from evenhand.pipeline.run import Run
 from evenhand.spark_jobs.deriving.content import commonest_items
 from evenhand.spark_jobs.deriving.sequences import heavy_users
 from evenhand.spark_jobs.reading.catalogue import require_overlap
@@ -44,7 +45,10 @@ class Validate(Job):
 
         config, home, day = self.config, self.run.home, self.run.day
         suites, ledger = Suites(config.checks.expectations, self.path(Validation.suites)), Ledger.of(home)
-        measurer = Measurer(session(config.execution.spark), home, self.snapshot, bool(config.impressions), suites)
+        runs = (Run(config, other) for other in reversed(home.run_days()) if other < day)
+        last_good = next((run.result(Ingestion) for run in runs if run.whole(Validation)), None)
+        spark = session(config.execution.spark)
+        measurer = Measurer(spark, home, self.snapshot, bool(config.impressions), suites, last_good)
         screening, checks = Screening(config, self.snapshot, ledger, measurer), self._basic_checks()
         if all(check.passed for check in checks if check.name in NEVER_REAL):
             checks += screening.run()
@@ -56,13 +60,15 @@ class Validate(Job):
             + own
         )
         if failed := [
-            check for check in checks if not check.passed and check.name not in screening.acceptances.on(day)
+            check for check in checks if not check.passed and check.name not in screening.records.acceptances.on(day)
         ]:
             earlier = max(usable.days.keys() - {day}, default=None)
             stopped = StoppedDay(config, day, ledger, lambda day: commonest_items(measurer.events([day])), earlier)
             raise stopped.error(failed, screening.failing_since(failed[0].name), self.path(Validation.suites))
         for other in quarantined:
-            log.warning("%s is left out, as it has failed %s", other, ", ".join(sorted(screening.failures(other))))
+            log.warning(
+                "%s is left out, as it has failed %s", other, ", ".join(sorted(screening.records.failures(other)))
+            )
         events, limit = measurer.events(usable.days), config.max_clicks_per_user
         if measurer.items is not None:
             require_overlap(measurer.items, events)

@@ -1,27 +1,29 @@
 """What a day's events are made of, beside the days before it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 
-def content_counts(events: DataFrame, earlier: DataFrame, items: DataFrame | None) -> DataFrame:
+def content_counts(
+    events: DataFrame, earlier: DataFrame, items: DataFrame | None, since: Mapping[date, date]
+) -> DataFrame:
     """For each day of the `events`, and for its clicks and its other rows apart (`positive`), counts of distinct pairs.
 
     A pair is a user and an item, with all anonymous rows as one user, so no count grows by repetition. The columns
-    are pairs, listed_pairs (on the catalogue's `items`), known_pairs (listed, or in a day of `earlier` before it),
-    top_item_pairs, top_user_pairs, users, and returning_users (in a day of `earlier` before it).
+    are pairs, listed_pairs (on the catalogue's `items`), known_pairs (listed, or seen before), top_item_pairs,
+    top_user_pairs, users, and returning_users (seen before). Seen is in `earlier`, from the day's entry in `since`.
     """
     pairs = events.select("day", "positive", "user_id", "item_id").distinct()
+    first = F.create_map(*(F.lit(day) for entry in since.items() for day in entry))[F.col("day")]
 
     def by(key: str) -> DataFrame:
-        first = earlier.groupBy(key).agg(F.min("day").alias("first"))
+        seen = earlier.groupBy(key).agg(F.collect_set("day").alias("seen"))
+        is_old = F.exists("seen", lambda other: (other >= first) & (other < F.col("day")))
         counts = pairs.where(F.col(key).isNotNull()).groupBy("day", "positive", key).agg(F.count("*").alias("pairs"))
-        return counts.join(first, key, "left").withColumn(
-            "is_old", F.coalesce(F.col("first") < F.col("day"), F.lit(False))
-        )
+        return counts.join(seen, key, "left").withColumn("is_old", F.coalesce(is_old, F.lit(False)))
 
     by_item = by("item_id")
     if items is None:

@@ -3,7 +3,7 @@
 import pyarrow.parquet as pq
 import pytest
 
-from evenhand.pipeline.results import Sequences
+from evenhand.pipeline.results import Popularity, Sequences
 from market import ITEMS, sound
 from projects import at
 
@@ -24,3 +24,13 @@ def test_a_flood_of_clicks_does_not_crown_an_obscure_item(today, user, rows):
     assert float(popularity[OBSCURE]["propensity"]) < 1 / len(ITEMS)
     counted = pq.read_table(today.result(6, Sequences).shards).to_pandas().set_index("user_id")["counted"]
     assert not user or sum(counted[user]) == 3
+
+
+def test_a_flood_of_unclicked_impressions_is_bounded_too(project):
+    flood = [(user, "x", at(1, n / 100), 0) for user in ("robot", "") for n in range(500)]
+    project.write("logs/a.csv", [("u1", "x", at(1), 1), *flood], ("user", "item", "time", "clicked"))
+
+    project.configure({"outcome": {"column": "clicked", "positive": [1]}}).steps(1, "ingest", "validate", "popularity")
+
+    (row,) = pq.read_table(project.result(1, Popularity).daily).to_pylist()
+    assert (row["impressions"], row["logged_impressions"]) == (1 + 30 + 20, 1001)

@@ -4,6 +4,8 @@ from evenhand.pipeline.results import Evaluation, Registration
 from market import ITEMS, Market, sound
 from projects import SMALL, march
 
+DATA_STEPS = "ingest", "validate", "sequences", "popularity", "mutual-information"
+
 
 def test_a_model_whose_features_were_renamed_is_replaced(today):
     today.deliver(6, sound(6))
@@ -36,3 +38,16 @@ def test_a_small_shop_serves_the_model_that_its_config_now_names(tmp_path, spark
     shop.configure(models=[{"recipe": "auto", **SMALL}]).run(6)
 
     assert (shop.champion()["recipe"], shop.champion()["date"]) == ("auto", march(6))
+
+
+def test_an_incumbent_that_has_learned_from_a_forgotten_user_is_not_kept_for_good(today):
+    today.deliver(6, sound(6))
+    today.configure(gate={"tolerance": 0}, cold_start_days=1).steps(6, *DATA_STEPS, "train", "evaluate")
+    assert today.result(6, Evaluation).winner == "incumbent"
+    (today.folder / "users.txt").write_text("u1")
+
+    today.ok("forget", "--users", today.folder / "users.txt")
+    today.run(6)
+
+    assert today.result(6, Evaluation).winner == "auto"
+    assert "since forgotten" in today.result(6, Evaluation).reason

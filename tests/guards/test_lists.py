@@ -14,7 +14,7 @@ PUBLISHED = ListFacts(users=1000, mean_length=50, distinct_items=800, listed_sha
 @pytest.mark.parametrize(
     ("new", "k", "measured", "failures"),
     [
-        (ListFacts(600, 40, 160, 0.7), 50, None, []),
+        (ListFacts(600, 40, 160, 0.85), 50, None, []),
         (ListFacts(599, 50, 800, 1), 50, None, ["list_users"]),
         (ListFacts(1000, 39, 800, 1), 50, None, ["list_length"]),
         (ListFacts(1000, 50, 800, 0.2), 50, None, ["list_listed_share"]),

@@ -106,3 +106,11 @@ def test_on_thin_evidence_the_fresh_model_is_served_unless_it_is_plainly_broken(
     assert (
         Comparison(hits, "clicks", Incumbent(), Gate(), ["popular"]).decide_on_thin_evidence("new", "").winner == winner
     )
+
+
+def test_on_thin_evidence_the_baseline_is_served_when_both_models_have_sunk_below_it():
+    hits = judged(100, incumbent=(0.05, 0.05), new=(0.05, 0.05), popular=(0.4, 0.4))
+
+    decision = Comparison(hits, "clicks", Incumbent(), Gate(), ["popular"]).decide_on_thin_evidence("new", "")
+
+    assert decision.winner == "popular"

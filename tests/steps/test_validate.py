@@ -38,7 +38,7 @@ BUSY = [day(2000, 0.1), day(1000, 1), day(9000, 6)]
     ],
 )
 def test_whether_a_day_is_complete(today, earlier, failures):
-    checks = completeness_checks(today, lambda name: earlier, CheckSettings())
+    checks = completeness_checks(today, earlier, CheckSettings())
 
     assert [check.name for check in checks if not check.passed] == failures
 
@@ -50,9 +50,7 @@ def test_an_incomplete_day_stops_its_own_run_and_counts_in_later_ones_unless_exc
     )
 
     assert "no event in its last 16.0 hours" in project.error(1, "run", "--date", march(3))
-    assert "it has 100 events, and the window's earlier days usually have 1,200" in project.error(
-        1, "run", "--date", march(4)
-    )
+    assert "it has 100 events, and earlier days usually have 1,200" in project.error(1, "run", "--date", march(4))
     assert project.states() == {3: "failed", 4: "failed"}
 
     project.configure(exclude_days=[march(4)]).steps(5, "ingest", "validate", "popularity")
