@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from evenhand.registry.client import Registry
-from projects import SMALL, march
+from projects import march
 
 
 def moves(project):
@@ -103,7 +103,7 @@ def test_approval_holds_the_winner_until_a_person_gives_it(live):
     assert (run["state"], run["held_by"], moves(live)[-1]) == ("complete", None, ("approve", march(5)))
     assert (winner["name"], winner["strength"]) == ("auto", 0.25)
     live.run(6)
-    assert live.status()["runs"][-1]["models"][1]["strength"] == 0.5  # `gate.fixed` has ended
+    assert live.status()["runs"][-1]["models"][0]["strength"] == 0.5  # `gate.fixed` has ended
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_fixed_model_must_be_listed_and_have_a_strength(live, fixed, message):
 
 
 def test_a_winner_that_carries_on_a_champion_rolled_back_since_is_not_promoted(shop_copy):
-    live = shop_copy.configure(models=[{"recipe": "auto", **SMALL, "learning_rate": 1e-9}])  # so the incumbent wins
+    live = shop_copy.configure(gate={"tolerance": 0})  # so the incumbent stays
     live.ok("pin")
     live.run(6)
     held = live.status()["runs"][-1]["models"][0]

@@ -80,8 +80,12 @@ def test_ids_stay_as_written_old_clicks_give_a_history_and_a_large_catalogue_get
         gate={"fixed": {"model": "auto", "strength": 0.5}},
     ).run(6)
 
-    lists, histories = project.lists(), project.histories()
+    lists, histories = {}, {}
+    for what, found in ("candidates", lists), ("sequences", histories):  # only Parquet keeps a formula as it is
+        project.ok("export", what, "--out", project.folder / "out.parquet")
+        found |= pd.read_parquet(project.folder / "out.parquet").groupby("user_id")["item_id"].agg(list).to_dict()
 
+    assert project.histories().keys() == histories.keys() - {"=1+1"} | {"'=1+1"}
     assert histories["away"] == ["gone", "t3-0", "t3-1", "t3-2"]
     assert sum(item.startswith("t3-") for item in {*lists["away"]} - {*histories["away"]}) >= 8
     assert "gone" not in {row["item_id"] for row in project.rows("popularity")}

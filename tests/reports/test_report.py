@@ -81,6 +81,6 @@ def test_a_rate_on_few_events_has_no_interval_and_one_count_of_effective_users_i
     page = render(Run(shop_copy.config, date(2026, 3, 5)), {}, None)
 
     assert "cold <small>1 event</small>" in page
-    assert page.count("</small></td><td>0.500</td><td>1.000</td>") == sum(bool(model["lorenz"]) for model in models)
+    assert page.count("</td><td>0.500</td><td>1.000</td>") == len(models)
     counts = re.findall(r"([\d,]+) effective users", page)
     assert counts == [f"{shop_copy.result(5, Sequences).effective_users:,.0f}"]

@@ -82,11 +82,14 @@ def test_a_log_of_one_day_gives_a_champion_and_thin_evidence_serves_each_days_fr
     project.write("items.csv", [(f"t{taste}-{n}", taste) for taste in range(6) for n in range(40)], ("id", "taste"))
     project.configure(items={"path": "items.csv", "id": "id", "features": ["taste"]})
 
-    first, *later = (" ".join(project.run(day).out.split()) for day in (1, 3))
+    first = " ".join(project.run(1).out.split())
+    assert "0 of the users of its clicks were seen" in project.error(1, "run", "--date", march(3))
+    project.ok("accept", "--date", march(3), "--reason", "only new users came")
+    later = " ".join(project.run(3).out.split())
 
     assert "auto is taken by default" in first
     assert "too little evidence" in first
-    assert "The freshly trained model is served" in later[0]
+    assert "The freshly trained model is served" in later
     assert (models_of(project, 3)["auto"]["verdict"], project.champion()["date"]) == ("accepted", march(3))
     assert models_of(project, 1)["auto"]["strength"] == models_of(project, 3)["auto"]["strength"] == 0.5
     assert [run["evidence"] for run in project.status()["runs"]] == ["none", "none"]

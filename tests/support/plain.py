@@ -5,6 +5,8 @@ import math
 from collections import Counter, defaultdict
 from statistics import quantiles
 
+WEEK = 7 * 86_400
+
 
 def sequences(events):
     """From distinct (user, item, second, order, clicked)."""
@@ -22,8 +24,8 @@ def counted_clicks(events, day_of):
         key = item, day_of(second)
         if clicked and user:
             users[key].add(user)
-            turns[user, item, second // (7 * 86_400)] += 1
-            counted[key] += turns[user, item, second // (7 * 86_400)] <= 3
+            turns[user, item, second // WEEK] += 1
+            counted[key] += turns[user, item, second // WEEK] <= 3
         elif clicked:
             anonymous[key] += 1
     return counted + Counter({key: min(count, len(users[key]) + 1) for key, count in anonymous.items()})
@@ -66,16 +68,17 @@ def adjusted_mutual_information(ids, first, second):
 
 def impression_pairs(rows):
     """(user, preferred, other, since, time) from distinct (user, item, second, clicked) with no tie in time."""
-    days, pairs = defaultdict(list), []
+    days, pairs, turns = defaultdict(list), [], Counter()
     for user, item, second, clicked in sorted(rows, key=lambda row: row[2]):
-        days[user, second // 86_400].append((item, second, clicked))
+        turns[key := (user, item, clicked, second // WEEK)] += 1
+        days[user, second // 86_400].append((item, second, clicked, turns[key] <= (3 if clicked else 30)))
     for (user, _), day in days.items():
-        liked = {item for item, _, clicked in day if clicked}
+        liked = {item for item, _, clicked, _ in day if clicked}
         last, kept = {}, []
-        for item, second, clicked in day:
+        for item, second, clicked, is_counted in day:
             shown, was_clicked = last.get(item, (0, True))
             last[item] = second, clicked
-            if clicked or item not in liked:
+            if is_counted and (clicked or item not in liked):
                 kept.append(
                     (item, shown if clicked and not was_clicked and second - shown <= 1800 else second, clicked)
                 )
