@@ -12,6 +12,7 @@ import pytest
 
 import contract
 import planted
+from evenhand.pipeline.results import Evaluation
 from evenhand.registry.packaging import package
 from projects import SMALL, Project, march, taste_log, with_impressions
 
@@ -117,11 +118,15 @@ def test_editing_a_users_recipe_retrains_that_model_alone_and_a_broken_one_is_na
     assert [line.split()[1] for line in progress.splitlines() if " done in " in line] == ["train.hinge"]
 
 
-def test_an_incumbent_that_learns_from_pairs_outlives_its_entry(mixed_copy):
+def test_an_incumbent_that_learns_from_pairs_is_measured_and_replaced_once_its_entry_has_gone(mixed_copy):
     bpr = mixed_copy.status()["runs"][0]["models"][0]["version"]
     mixed_copy.mlflow().set_registered_model_alias("shop", "champion", bpr)
+    mixed_copy.configure(models=["popular"]).run(5, "--data-only")
 
-    outcome = mixed_copy.configure(models=["popular"]).run(5)
+    progress = mixed_copy.ok("step", "train", "--date", march(5)).err
+    mixed_copy.steps(5, "evaluate")
 
-    assert "only its prior is updated" in outcome.err
-    assert mixed_copy.status()["champion"] | {"version": 0} == {"version": 0, "date": march(5), "recipe": "bpr"}
+    evaluation = mixed_copy.result(5, Evaluation)
+    assert "only its prior is updated" in progress
+    assert (evaluation.models["incumbent"].recipe, evaluation.winner) == ("bpr", "popular")
+    assert "its recipe, bpr, is not listed" in evaluation.reason

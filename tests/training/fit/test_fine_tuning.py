@@ -62,3 +62,17 @@ def test_it_fails_when_the_users_left_out_are_served_worse(tmp_path, recipe, mea
 
     with pytest.raises(TrainingError, match=f"made the model worse: on 60 users.*{measure}"):
         fine_tune(model, planted.corpus_of(tmp_path, later), 3, 0, "fine-tuning")
+
+
+@pytest.mark.parametrize("recipe", ["bpr", "ranknet", "neumf"])
+def test_the_pair_recipes_keep_the_vectors_of_items_that_were_quiet(tmp_path, device, recipe):
+    quiet = [f"t0-{n}" for n in range(100, 110)]
+    vocabulary = planted.vocabulary_of([*planted.ITEMS, *quiet])
+    model = planted.trained(tmp_path, planted.settings_of(recipe, catch_up_epochs=3), device, vocabulary)
+    rows, table = [vocabulary.ids.to_pylist().index(item) for item in quiet], model.network.items.ids
+    table.data[rows] = 0.1
+
+    fine_tune(model, planted.corpus_of(tmp_path), 3, 0, "fine-tuning")
+
+    assert model.settings.weight_decay > 0
+    assert (table[rows] == 0.1).all()
