@@ -99,8 +99,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--device", default=default_device().type, help="speed is always measured on one CPU thread")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
+    parser.add_argument("--data", nargs="+", help="only the comparisons on these data sets")
     args = parser.parse_args()
-    for data in dict.fromkeys(comparison.data for comparison in COMPARISONS):
+    chosen = [comparison for comparison in COMPARISONS if comparison.data in (args.data or [comparison.data])]
+    for data in dict.fromkeys(comparison.data for comparison in chosen):
         if not Split(args.work / data).is_complete:
             from data_sets import prepare
 
@@ -110,7 +112,7 @@ def main() -> None:
         entry, device = json.dumps(VARIANTS.get(name, {"recipe": name})), "cpu" if measure == SPEED else args.device
         return [Job(args.work / comparison.data, entry, seed, device) for seed in range(args.seeds)]
 
-    lines = [(comparison, measure) for comparison in COMPARISONS for measure in comparison.measures]
+    lines = [(comparison, measure) for comparison in chosen for measure in comparison.measures]
     sides = {line: [jobs(line[0], name, line[1]) for name in (line[0].method, line[0].baseline)] for line in lines}
     # The two whose speed is compared run first, side by side.
     order = sorted(lines, key=lambda line: line[1] != SPEED)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from evenhand.pipeline.job import Job
 from evenhand.pipeline.published import score_published
 from evenhand.pipeline.results import Ingestion, MutualInformation, Registration, RunReport
-from evenhand.registry.client import open_registry
+from evenhand.registry.champions import holding_alias
 from evenhand.reports.page import render
 from evenhand.training.data.item_tables import read_mutual_information
 
@@ -21,7 +21,9 @@ class WriteReport(Job):
         published = score_published(self.run.home, self.run.day, self.snapshot.days[self.run.day])
         self.folder.mkdir(parents=True)
         page.write_text(render(self.run, read_mutual_information(self.mutual_information.pairs), published), "utf-8")
-        with open_registry(self.config.name, self.run.home) as registry:
+        # Through the alias, whose stored reading any write to MLflow would outdate.
+        with holding_alias(self.config.name, self.run.home) as alias:
+            registry = alias.registry
             for registered in self.registration.versions.values():
                 registry.attach(registered.number, page)
             if published:

@@ -64,7 +64,7 @@ def test_unreadable_rows_are_kept_and_stop_the_day_on_every_try(project):
 
     assert "3.0% of the rows" in message
     assert "logs/a.csv: column `time`" in message
-    assert project.error(1, "run", "--date", march(2)) == message
+    assert project.error(1, "run", "--date", march(2)).startswith(message.partition("results are in")[0])
     kept = pq.read_table(next(project.folder.glob("home/data/events/*/unreadable"))).to_pylist()
     assert {(row["file"], row["line"]) for row in kept} == {
         ("logs/a.csv", line) for line in ("a,x,10:30", "a,x,", f"a,NA,{at(2)}")

@@ -45,6 +45,7 @@ def test_a_robot_keeps_one_click_on_each_of_its_latest_items(spark):
 
 
 def sampler(events):
+    events = events.withColumn("day", F.floor(F.col("time") / 100))
     return HoldoutSampler(
         events, click_sequences(events, 1), click_by_click=False, floors={"clicks": 3, "impressions": 10}
     )
@@ -87,6 +88,14 @@ def test_the_panel_has_returning_users_with_nothing_of_the_holdout_in_their_hist
     (row,) = sampler(events).panel(Holdout(10, "clicks", 0)).collect()
 
     assert (row.user_id, row.history, row.targets, row.clicks) == ("back", ["a", "b"], ["hot", "rare"], [1 / 5, 1 / 3])
+
+
+def test_a_wholesaler_weighs_as_much_as_three_rare_targets(spark):
+    rows = [("big", "a", 1), *(("big", f"rare {n}", 10) for n in range(60))]
+
+    (row,) = sampler(clicks(spark.createDataFrame(rows, SCHEMA))).panel(Holdout(10, "clicks", 0)).collect()
+
+    assert row.clicks == pytest.approx([1 / 60] * 60)
 
 
 def test_ties_follow_an_order_that_is_written_with_decimal_commas(spark):
