@@ -18,6 +18,7 @@ from evenhand.cli import main
 
 home, manifests = Path(sys.argv[1]), int(sys.argv[2])
 die = lambda: os.killpg(0, signal.SIGKILL)
+is_manifest = lambda name: name.endswith(".json") and not name.endswith("alias.json")  # which is only a cache
 
 def files():
     folders = [*os.walk(home / "data"), *os.walk(home / "mlflow-artifacts")]
@@ -30,7 +31,7 @@ def watch(before):
 
 def audit(event, arguments):
     global manifests
-    if event == "os.rename" and str(arguments[1]).startswith(str(home)) and str(arguments[1]).endswith(".json"):
+    if event == "os.rename" and str(arguments[1]).startswith(str(home)) and is_manifest(str(arguments[1])):
         manifests -= 1
         if not manifests:
             die()
