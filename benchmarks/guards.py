@@ -43,7 +43,7 @@ def rooms(checks: list[Check]) -> Iterator[tuple[Check, float, float]]:
     """Each check that has a usual value, with its bound and its room."""
     for check in checks:
         bound = check.most if check.least is None else check.least
-        if bound is not None and check.usual is not None and check.usual != bound:
+        if bound and check.usual is not None and check.usual != bound:  # nothing falls below a bound of 0
             yield check, bound, (check.observed - bound) / (check.usual - bound)
 
 
