@@ -1,6 +1,6 @@
 """Calendar days in the config's time zone."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 ONE_DAY = timedelta(days=1)
@@ -18,3 +18,7 @@ def day_at(instant: datetime, timezone: str) -> date:
 
 def hours_until_end(day: date, microsecond: int, timezone: str) -> float:
     return (start_of(day + ONE_DAY, timezone) - microsecond) / MICROSECONDS_PER_HOUR
+
+
+def today_in(timezone: str) -> date:
+    return day_at(datetime.now(UTC), timezone)

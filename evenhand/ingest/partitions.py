@@ -14,6 +14,7 @@ from evenhand.ingest.forgotten import ForgottenUsers, withhold_unreadable
 from evenhand.ingest.ledger import Ledger, Partition
 from evenhand.ingest.unreadable import count_rows
 from evenhand.spark_jobs.reading import conversion, events
+from evenhand.spark_jobs.reading.forgetting import UserFilter
 from evenhand.spark_jobs.session import cached, read_parquet, session, write_parquet
 from evenhand.spark_jobs.settings import Outcome, SparkSettings
 from evenhand.storage.fingerprints import fingerprint
@@ -47,9 +48,9 @@ def derive_days(
     ledger.reading, ledger.days, ledger.recount = reading, {} if afresh else dict(earlier), []
     if not sources and not recount:
         return
-    parse = partial(_parse, log, home, session(spark), ledger)
+    parse, forgotten = partial(_parse, log, home, session(spark), ledger), ForgottenUsers.of(home).filter(log)
     with cached(parse(sources)) as parsed:
-        touched = _account(log, home, ledger, sources, parsed, folder) | recount
+        touched = _account(home, ledger, sources, parsed, folder, forgotten) | recount
         _report_lost_rows(parse, ledger, sources, parsed, corrected)
         stored = read_events(
             session(spark), home, [ledger.days.pop(day) for day in sorted(touched & ledger.days.keys())]
@@ -71,7 +72,7 @@ def derive_days(
                 logger.info("writing %d day(s) of events", len(changed))
                 days = merged.where(F.col("day").isin(changed)).withColumn("date", F.col("day"))
                 write_parquet(days.hint("rebalance", "date"), home.path(f"{folder}/days"), by="date")
-    if forgotten := ForgottenUsers.of(home).filter(log):
+    if forgotten:
         for digest in sources:
             withhold_unreadable(forgotten, log, home, ledger.deliveries[digest])
 
@@ -85,10 +86,12 @@ def _parse(log: Log, home: Home, spark: SparkSession, ledger: Ledger, sources: I
     return reduce(lambda first, second: first.unionByName(second), tables)
 
 
-def _account(log: Log, home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, folder: str) -> set[date]:
+def _account(
+    home: Home, ledger: Ledger, sources: list[str], parsed: DataFrame, folder: str, forgotten: UserFilter | None
+) -> set[date]:
     """Record each delivery's rows by day, and set the unreadable ones aside. Returns the days with events."""
     names = {digest: ledger.deliveries[digest].name for digest in sources}
-    counts = count_rows(parsed, names, ForgottenUsers.of(home).filter(log))
+    counts = count_rows(parsed, names, forgotten)
     damaged = {digest: name for digest, name in names.items() if counts[digest].unreadable}
     if damaged:
         files = parsed.sparkSession.createDataFrame(list(damaged.items()), "source string, file string")

@@ -3,10 +3,10 @@
 import logging
 import shutil
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 from evenhand.config.settings import Config
-from evenhand.days import day_at
+from evenhand.days import today_in
 from evenhand.ingest.ledger import Ledger
 from evenhand.operations.garbage import Garbage
 from evenhand.pipeline.results import Evaluation, Ingestion, Validation
@@ -54,7 +54,7 @@ def _plan(config: Config) -> Expiry:
     rule, home = config.retention, config.storage
     runs = [run for run in (Run(config, day) for day in home.run_days()) if not run.closure]
     # A day that was rolled back, or that has not begun, may be far ahead of the real ones.
-    doubtful, today = Journal.of(home).rolled_back_days(), day_at(datetime.now(UTC), config.timezone)
+    doubtful, today = Journal.of(home).rolled_back_days(), today_in(config.timezone)
     newest = max(
         (run.day for run in runs if run.whole(Validation) and run.day not in doubtful and run.day <= today),
         default=None,

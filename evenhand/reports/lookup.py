@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evenhand.config.settings import Config
-from evenhand.days import day_at
+from evenhand.days import today_in
 from evenhand.errors import RunError
 from evenhand.pipeline.results import Registration, Result
 from evenhand.pipeline.run import Run
@@ -26,7 +26,7 @@ def find_run(config: Config, day: date | None, kind: type[Result]) -> Run:
     """The named day's run, or the latest that has a result of this kind."""
     if day:
         return Run(config, day)
-    today = day_at(datetime.now(UTC), config.timezone)
+    today = today_in(config.timezone)
     for run in (Run(config, other) for other in reversed(config.storage.run_days()) if other <= today):
         if run.find(kind):
             return run

@@ -2,13 +2,13 @@
 
 import logging
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
 from pyspark.sql import DataFrame
 
-from evenhand.days import day_at
+from evenhand.days import today_in
 from evenhand.guards.acceptances import Acceptances
 from evenhand.guards.checks import Check
 from evenhand.guards.day_messages import NEVER_REAL, StoppedDay
@@ -87,7 +87,7 @@ class Validate(Job):
         """Those that need no other day."""
         day, today = self.run.day, self.snapshot.days.get(self.run.day)
         return [
-            Check.of("days_ahead", max(0, (day - day_at(datetime.now(UTC), self.config.timezone)).days), most=0),
+            Check.of("days_ahead", max(0, (day - today_in(self.config.timezone)).days), most=0),
             Check.of("unreadable_share", self.snapshot.unreadable_share, most=self.config.checks.max_unreadable_share),
             Check.of("events", today.events if today else 0, least=1),
         ]
