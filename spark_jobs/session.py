@@ -78,7 +78,9 @@ def session(settings: SparkSettings) -> SparkSession:
 @contextmanager
 def _keeping_ctrl_c() -> Iterator[None]:
     """Spark's own handler of the signal calls Java in the midst of another call, which then fails as if the job had."""
-    logging.getLogger().addFilter(lambda record: "py4j" not in Path(record.pathname).parts)  # its trace of each Ctrl-C
+    # py4j logs a trace of each Ctrl-C, through the root logger and through its own.
+    logging.getLogger().addFilter(lambda record: "py4j" not in Path(record.pathname).parts)
+    logging.getLogger("py4j").setLevel(logging.CRITICAL)
     handler = signal.getsignal(signal.SIGINT)
     try:
         yield
