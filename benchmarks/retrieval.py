@@ -22,10 +22,10 @@ from tabulate import tabulate
 from evenhand.config.loading import load_config
 from evenhand.reports.lookup import chosen_version
 from evenhand.storage.layout import parquet_files
-from evenhand.training.retrieval.index_tuning import recall
 from evenhand.training.retrieval.item_bias import ItemBias
 from evenhand.training.retrieval.queries import Queries
-from evenhand.training.retrieval.retriever import Retriever
+from evenhand.training.scorers.index_tuning import recall
+from evenhand.training.scorers.retriever import Retriever
 
 USERS, REQUESTS = 4000, 300
 

@@ -14,7 +14,7 @@ from evenhand.config.own_recipes import recipe_source
 from evenhand.config.settings import Config
 from evenhand.errors import RunError
 from evenhand.storage.table_files import ranked_rows, require_table_file, write_tables
-from evenhand.training.retrieval.retriever import Retriever
+from evenhand.training.data.queries import Request
 
 USERS_PER_BATCH = 20_000
 
@@ -32,7 +32,7 @@ def benchmark(
             raise RunError(
                 f"{test} has no click by a known user." if test else "No user has two clicks to leave one out."
             )
-        rules = Rules(k, config.candidates.exclude_seen, config.gate.keep_logged)
+        rules = Rules(k, config.candidates.exclude_seen, config.gate.keep_logged, config.baselines)
         trial = run_trial(split, settings, rules, device_for(config.execution.training, "train"), source)
         if out:
             write_tables(_candidates(trial), out)
@@ -51,7 +51,7 @@ def benchmark(
 
 
 def _candidates(trial: Trial) -> Iterator[pa.Table]:
-    retriever = Retriever(trial.model, trial.bias, trial.rules.k, trial.rules.exclude_seen)
+    retriever = trial.retriever()
     for users in trial.split.table("test").to_batches(USERS_PER_BATCH):
-        lists = retriever.recommend(users["history"], users["user_id"])
+        lists = retriever.recommend(Request.of(users, "history"))
         yield ranked_rows(lists.add_column(0, "user_id", users["user_id"]))

@@ -25,7 +25,7 @@ class EarlyStopping:
     """
 
     def __init__(self, model: Model, evaluator: Evaluator, correction: Correction) -> None:
-        self._model, self._evaluator, self._dial = model, evaluator, correction
+        self._model, self._evaluator, self._correction = model, evaluator, correction
         self._weights: dict[str, Tensor] = {}
         self._misses = 0
         self._best: Ratio | None = None
@@ -45,9 +45,9 @@ class EarlyStopping:
             torch.cuda.synchronize()  # or queued steps would be timed as validation
         began = time.monotonic()
         targets = self._evaluator.targets
-        ndcg = accuracy(targets.ranks(self._evaluator.lists(self._model, self._dial)), targets, self._evaluator.k)[
-            "ndcg"
-        ]
+        ndcg = accuracy(
+            targets.ranks(self._evaluator.lists(self._model, self._correction).items), targets, self._evaluator.k
+        )["ndcg"]
         log.info("%s: validation NDCG %.4f after pass %d", self._model.settings.name, ndcg.value, done)
         self._misses += 1
         if self._best is None or ndcg.value >= self._best.value:

@@ -18,6 +18,7 @@ from evenhand.training.settings.auto import DataProfile
 class SplitFacts(BaseModel):
     timezone: str
     has_times: bool
+    has_baskets: bool
     fields: list[str]
     has_start_dates: bool
     profile: DataProfile  # as a daily run would find it
@@ -25,7 +26,9 @@ class SplitFacts(BaseModel):
 
 @dataclass(frozen=True)
 class Split:
-    """Tables: sequences, daily, mutual-information, validation, test, and perhaps pairs, visits, items and pool."""
+    """Tables: sequences, daily, mutual-information, validation, test, and perhaps pairs, visits, co-visits, items
+    and pool.
+    """
 
     folder: Path
 
@@ -40,8 +43,12 @@ class Split:
     def table(self, name: str) -> pa.Table:
         return pq.read_table(self.folder / name, partitioning=None)
 
+    def panel(self, name: str) -> pa.Table:
+        """The users of `validation` or `test`."""
+        return self.table(name) if self.facts.has_baskets else self.table(name).drop_columns("times")
+
     def tested_users(self) -> pa.Table:
-        return self.table("test").filter(pc.list_value_length(pc.field("targets")) > 0)
+        return self.panel("test").filter(pc.list_value_length(pc.field("targets")) > 0)
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -63,9 +70,12 @@ class Split:
             catalogue = Catalogue(items, self.facts.fields, self.facts.has_start_dates)
         if (self.folder / "pool").exists():
             pool = self.table("pool")["item_id"].combine_chunks()
-        return ItemTables(self.folder / "daily", catalogue, pool, self.facts.has_times)
+        co_visits = self.folder / "co-visits"
+        return ItemTables(
+            self.folder / "daily", catalogue, pool, self.facts.has_times, co_visits if co_visits.exists() else None
+        )
 
     @cached_property
     def item_stats(self) -> ItemStats:
         """As the training events end."""
-        return self.items.stats_after(self.items.last_day())
+        return self.items.with_co_visits(self.items.stats_after(self.items.last_day()), "whole")

@@ -13,6 +13,7 @@ from evenhand.config.log import Events
 from evenhand.config.settings import Config
 from evenhand.days import start_of
 from evenhand.errors import RunError, UsageError
+from evenhand.feature_stats.co_visits import co_visits
 from evenhand.feature_stats.popularity import daily_popularity
 from evenhand.ingest.catalogues import catalogue_files, convert_catalogue
 from evenhand.ingest.forgotten import ForgottenUsers
@@ -59,10 +60,13 @@ def write_split(
             write_sorted(tested_users, folder / "test", "user_id")
             profile = _profile(config, kept, shards, bool(fields))
             _write_training(config, kept, shards, folder, {resolve_auto(model, profile).batch_kind for model in models})
+    if any(model.needs_co_visits or model.strength == "auto" for model in models):  # the baselines bound a strength
+        write_parquet(co_visits(read_parquet(reader.spark, [folder / "sequences"]), clicks), folder / "co-visits")
     shutil.rmtree(scratch)
     facts = SplitFacts(
         timezone=log.timezone,
         has_times=log.events.time is not None,
+        has_baskets=config.has_baskets,
         fields=fields,
         has_start_dates=bool(log.items and log.items.available_from),
         profile=profile,

@@ -1,6 +1,7 @@
 """Train one recipe on a split with early stopping, and only then score it on the test users."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -13,18 +14,19 @@ from numpy.typing import NDArray
 from evenhand.benchmark.early_stopping import EarlyStopping
 from evenhand.benchmark.split import Split
 from evenhand.days import start_of
-from evenhand.training.data.vocabulary import positions
+from evenhand.training.data.queries import Request
+from evenhand.training.data.vocabulary import NONE, positions
 from evenhand.training.evaluation.evaluator import Evaluator, Measured
 from evenhand.training.evaluation.metrics import auc_by_user, ndcg_among_shown
 from evenhand.training.evaluation.tuning import untuned_correction
+from evenhand.training.fit.blending import fitted_combiners
 from evenhand.training.fit.procedure import Procedure
 from evenhand.training.recipes.model import Model
-from evenhand.training.retrieval.item_bias import ItemBias
-from evenhand.training.retrieval.queries import Queries
-from evenhand.training.retrieval.searcher import Searcher
+from evenhand.training.scorers.retriever import ListRule, Retriever
+from evenhand.training.scorers.terms import Terms
 from evenhand.training.settings.auto import resolve_auto
 from evenhand.training.settings.correction import Correction
-from evenhand.training.settings.presets import POPULAR
+from evenhand.training.settings.presets import BASELINES
 from evenhand.training.settings.recipe import RecipeSettings
 
 
@@ -33,6 +35,7 @@ class Rules:
     k: int
     exclude_seen: bool
     keep_logged: float
+    baselines: Collection[str] = BASELINES
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,9 @@ class Trial:
     train_seconds: float  # without validation
     examples_per_second: float
 
-    @property
-    def bias(self) -> ItemBias:
-        return ItemBias.of(self.model, self.split.item_stats, self.correction)
+    def retriever(self) -> Retriever:
+        rule = ListRule(self.rules.k, self.rules.exclude_seen, self.split.facts.has_baskets)
+        return Retriever(self.model, Terms.of(self.model, self.split.item_stats, [self.correction]), rule)
 
     def test(self) -> Measured:
         evaluator = Evaluator(self.split.tested_users(), self.split.item_stats, self.rules.k, self.rules.exclude_seen)
@@ -61,9 +64,12 @@ class Trial:
         owners = np.concatenate([np.array(pc.list_parent_indices(side), dtype=np.int64) for side in sides])
         items = np.concatenate([positions(side.flatten(), self.model.vocabulary.ids) for side in sides])
         order = np.argsort(owners, kind="stable")
-        queries = Queries.of(self.model, users["history"], users["user_id"])
-        scores = Searcher(self.model, self.bias).score(queries, owners[order], items[order])
-        scored = owners[order], scores, order < len(sides[0].flatten())
+        owners, retriever = owners[order], self.retriever()
+        places = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        shown = np.full((len(users), places.max(initial=0) + 1), NONE)
+        shown[owners, places] = items[order]
+        scores = retriever.scorer.scores(retriever.queries(Request.of(users, "history")), shown)[owners, places]
+        scored = owners, scores, order < len(sides[0].flatten())
         return {"auc": auc_by_user(*scored), "ndcg_among_shown": ndcg_among_shown(*scored, self.rules.k)}
 
 
@@ -81,17 +87,28 @@ def run_trial(
     # Clicks as evidence would undo what a model has learned from impressions.
     evidence = "impressions" if settings.has_own_prior else "clicks"
     exposure = split.items.exposure_from(date.min, item_stats.vocabulary) if settings.has_own_prior else None
-    validation = Evaluator(split.table("validation"), item_stats, rules.k, rules.exclude_seen, exposure)
+    validation = Evaluator(split.panel("validation"), item_stats, rules.k, rules.exclude_seen, exposure)
     model, correction = (
         procedure.untrained(settings, source, last_day),
-        replace(untuned_correction(settings), half_life=None),
+        replace(untuned_correction(settings.towers), half_life=None),
     )
     stopping, began = EarlyStopping(model, validation, correction), time.monotonic()
     fitted = procedure.train(model, last_day, stopping.goes_on)
-    seconds = time.monotonic() - began - stopping.seconds
+    rate = stopping.epochs_made * fitted.examples / (time.monotonic() - began - stopping.seconds)
+    model = fitted.model
+    if settings.blend:
+        model = replace(model, combiner=fitted_combiners(model, [validation], evidence)[0])
+    seconds, correction = (
+        time.monotonic() - began - stopping.seconds,
+        replace(untuned_correction(settings), half_life=None),
+    )
     if len(validation.panel):
-        popular = Model.untrained(RecipeSettings.model_validate(POPULAR), item_stats.vocabulary, device)
-        tuned = validation.tune({settings.name: fitted.model}, {}, popular, evidence, rules.keep_logged)
-        correction = tuned[settings.name].correction
-    rate = stopping.epochs_made * fitted.examples / seconds
-    return Trial(split, rules, fitted.model, correction, stopping.kept_epoch, stopping.kept_ndcg, seconds, rate)
+        # Under keys that no entry's name can be.
+        models = {settings.name: model} | {
+            f"the baseline {recipe}": Model.untrained(
+                RecipeSettings.model_validate(recipe), item_stats.vocabulary, device
+            )
+            for recipe in (rules.baselines if settings.strength == "auto" else ())
+        }
+        correction = validation.tune(models, {}, evidence, rules.keep_logged)[settings.name].correction
+    return Trial(split, rules, model, correction, stopping.kept_epoch, stopping.kept_ndcg, seconds, rate)

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 from tabulate import tabulate
@@ -40,6 +41,13 @@ def declare(commands: Commands) -> None:
     recommend.add_argument("--date", type=day, help="that day's version instead of the champion")
     recommend.add_argument("--model", help="this entry of `models` instead of the winner")
 
+    score = commands.add("score", _score, "score a file of lists on some days' clicks, beside the baselines")
+    score.add_argument("--lists", type=Path, required=True, metavar="FILE", help="with user_id, item_id and rank")
+    score.add_argument("--from", dest="first", type=day, required=True, metavar="DATE", help="the first day scored")
+    score.add_argument("--to", dest="last", type=day, metavar="DATE", help="the last; default: the first")
+    score.add_argument("--k", type=count, help="how many of a list's items count; default: the file's most")
+    score.add_argument("--json", action="store_true")
+
     ui = commands.add("ui", _ui, "start MLflow's UI on loopback")
     ui.add_argument("--port", type=count, default=UI_PORT, help="default: %(default)s")
 
@@ -72,6 +80,14 @@ def _recommend(args: Args) -> None:
     from evenhand.reports.recommend import recommend
 
     print(recommend(config_of(args), args.user, args.history, args.k, args.date, args.model))
+
+
+def _score(args: Args) -> None:
+    config = config_of(args)
+    from evenhand.scoring.command import score
+
+    scores = score(config, args.lists, args.first, args.last or args.first, args.k)
+    print(json.dumps(asdict(scores), indent=2) if args.json else scores)
 
 
 def _ui(args: Args) -> None:

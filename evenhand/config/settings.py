@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, ValidationInfo, field_validator, model_validator
 
 from evenhand.config.execution import Execution
 from evenhand.config.log import Events, Impressions, Items, Log, beside, has_impressions
@@ -17,7 +17,7 @@ from evenhand.spark_jobs.settings import Settings
 from evenhand.storage.layout import Home
 from evenhand.training.settings.correction import HALF_LIVES
 from evenhand.training.settings.evidence import Evidence
-from evenhand.training.settings.presets import POPULAR
+from evenhand.training.settings.presets import BASELINES, POPULAR
 from evenhand.training.settings.recipe import RecipeSettings
 
 INCUMBENT = "incumbent"
@@ -38,6 +38,7 @@ class Config(Settings):
     impressions: Impressions | None = None
     items: Items | None = None
     checks: CheckSettings = CheckSettings()
+    baselines: tuple[Literal["popular", "co-visits", "repeats"], ...] = ("popular", "co-visits", "repeats")
     models: tuple[RecipeSettings, ...] = Field(default=("auto", "sampled-softmax"), validate_default=True)
     warm_start: bool = False
     cold_start_days: int = Field(default=14, ge=1)
@@ -83,11 +84,11 @@ class Config(Settings):
 
     @field_validator("models")
     @classmethod
-    def _with_popular(cls, models: tuple[RecipeSettings, ...]) -> tuple[RecipeSettings, ...]:
+    def _with_baselines(cls, models: tuple[RecipeSettings, ...], known: ValidationInfo) -> tuple[RecipeSettings, ...]:
         if not models:
             raise ValueError("list at least one recipe")
-        if all(model.recipe != POPULAR for model in models):
-            models = (*models, RecipeSettings.model_validate(POPULAR))
+        wanted = {POPULAR, *known.data.get("baselines", ())} - {model.recipe for model in models}
+        models = (*models, *(RecipeSettings.model_validate(recipe) for recipe in BASELINES if recipe in wanted))
         names = [INCUMBENT, *(model.name for model in models)]
         if taken := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"the name `{taken[0]}` is taken; give each entry a `name` of its own")
@@ -116,8 +117,8 @@ class Config(Settings):
             raise ValueError(f"`gate.fixed.model` must be one of `models`: {', '.join(names)}")
         if fixed.strength is None and self.model(fixed.model).strength == "auto":
             raise ValueError(f"`gate.fixed` needs a `strength`, as that of `{fixed.model}` is otherwise tuned each day")
-        if fixed.strength is not None and self.model(fixed.model).recipe == POPULAR:
-            raise ValueError("`popular` is the prior alone, so `gate.fixed` takes no strength for it")
+        if fixed.strength is not None and self.model(fixed.model).is_baseline:
+            raise ValueError(f"`{fixed.model}` is a baseline, so `gate.fixed` takes no strength for it")
         if fixed.half_life_hours not in (None, *HALF_LIVES):
             raise ValueError(f"`gate.fixed.half_life_hours` must be null or one of {HALF_LIVES}")
         return self
@@ -170,8 +171,9 @@ class Config(Settings):
         return need and f"`{model.name}` {need}"
 
     @property
-    def needs_pairs(self) -> bool:
-        return any(model.needs_pairs for model in self.models)
+    def has_baskets(self) -> bool:
+        """Whether nothing orders the clicks that share a time."""
+        return self.events.order is None
 
     @property
     def file(self) -> Path:

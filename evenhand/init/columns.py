@@ -34,6 +34,8 @@ ROLES = {
 # A header is told from a title above it by names like these.
 USUAL_NAMES = [*TIMES, "id", "title", "category", *(name + end for name in USERS + ITEMS for end in ("", "id", "_id"))]
 A_TIME = re.compile(r"\d{9,19}(\.\d+)?|(19|20)\d{6}|\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}.*|[a-zA-Z]{3,9}\.? \d.*\d{4}.*")
+AN_EPOCH = re.compile(r"\d{9,19}(\.0+)?")
+A_TIME_OF_DAY = re.compile(r"(?<![-+:\d])(?!00?:00(:00)?(?![:\d]))\d\d?:\d\d|\d{9}")
 IN_DOUBT = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}.*|\d{8}|(19|20)\d{12}")
 A_NUMBER = re.compile(r"[$€£¥]?-?(\d+([.,]\d+)?([eE][-+]?\d+)?|\d{1,3}([., ]\d{3})+[.,]\d\d?) ?[€%]?")
 FLAGS = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no"}
@@ -104,7 +106,7 @@ def describe_events(draft: Draft, files: Sequence[Path], named: Mapping[str, str
             "the log looked at too, run init again with --force --time-format PATTERN.",
         )
     _describe_outcome(draft, sample)
-    _describe_places(draft, sample)
+    _describe_places(draft, sample, has_dates_only=_are_dates(by_key.get(column_key(time), [])))
 
 
 def _flags(sample: Sample, role: str) -> list[str]:
@@ -137,7 +139,16 @@ def _describe_outcome(draft: Draft, sample: Sample) -> None:
             draft.offer("events.where", [{"column": name, "above": 0}], question)
 
 
-def _describe_places(draft: Draft, sample: Sample) -> None:
+def _are_dates(times: Sequence[str]) -> bool:
+    """Whether none has a time of day, though it may be written as midnight or as an epoch."""
+    present = set(filter(None, times))
+    if _are(AN_EPOCH, times):
+        seconds = {int(time[: 9 if time[0] > "4" else 10]) for time in present}  # in whatever unit
+        return len({second % 86_400 for second in seconds}) <= min(2, len(seconds) - 1)  # summer time makes two
+    return bool(present) and not any(map(A_TIME_OF_DAY.search, present))
+
+
+def _describe_places(draft: Draft, sample: Sample, has_dates_only: bool) -> None:
     orders, places = _named(sample, "order"), _named(sample, "position")
     if len(orders) == 1:
         draft.set("events.order", orders[0], "breaks ties in time")
@@ -146,6 +157,12 @@ def _describe_places(draft: Draft, sample: Sample) -> None:
     elif len(places) == 1 and not orders:
         question = f"Is `{places[0]}` the order of a user's clicks, and not a place in a list?"
         draft.offer("events.order", places[0], question)
+    if has_dates_only and "events.order" not in draft.lines:
+        question = (
+            "The times are only dates, so each user's day counts as one basket, whose clicks have no order. "
+            "Has the log a column that orders them, whose name can replace COLUMN?"
+        )
+        draft.offer("events.order", "COLUMN", question)
 
 
 def describe_items(draft: Draft, files: Sequence[Path]) -> None:

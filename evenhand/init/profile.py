@@ -30,7 +30,7 @@ class Profile:
     clicks: dict[date, int]
     users: int
     item_clicks: dict[int, int]  # how many items have each number of clicks
-    repeats: float  # the share of clicks on an item that the user clicked on an earlier day
+    repeats: float  # the share of clicks on an item that the user clicked at an earlier time
     gaps: dict[int, int]  # how often a user came back after each number of days
 
     @classmethod
@@ -44,7 +44,7 @@ class Profile:
             known = clicks.where(F.col("user_id").isNotNull()).repartition("user_id")
             visits = (
                 known.withColumn(
-                    "is_repeat", F.col("day") > F.min("day").over(Window.partitionBy("user_id", "item_id"))
+                    "is_repeat", F.col("time") > F.min("time").over(Window.partitionBy("user_id", "item_id"))
                 )
                 .groupBy("user_id", "day")
                 .agg(F.count_if("is_repeat").alias("repeats"))
@@ -74,7 +74,7 @@ class Profile:
             f"It has {clicks:,} clicks by {self.users:,} users on {len(counts):,} items"
             + (f", and {events - clicks:,} unclicked impressions.\n" if events > clicks else ".\n")
             + f"The top 1% of those items have {top[0]:.0%} of the clicks, and the top 10% have {top[1]:.0%}.\n"
-            f"{self.repeats:.0%} of the clicks repeat one that the user made on an earlier day."
+            f"{self.repeats:.0%} of the clicks repeat one that the user made earlier."
         )
 
     def window_for(self, last: date) -> int:
@@ -115,7 +115,7 @@ def advise(draft: Draft, profile: Profile) -> date:
         draft.set("quiet_days", quiet, "these have almost no events, so they have no run")
     excludes = profile.repeats < MOST_REPEATS_EXCLUDED
     draft.set("candidates.k", 50, "the length of a list")
-    draft.set("candidates.exclude_seen", excludes, f"{profile.repeats:.0%} of clicks repeat an earlier day's")
+    draft.set("candidates.exclude_seen", excludes, f"{profile.repeats:.0%} of clicks repeat an earlier one")
 
     def passes(last: date) -> bool:
         earlier = [

@@ -14,7 +14,7 @@ from evenhand.pipeline.results import Verdict
 from evenhand.training.evaluation.intervals import Ratio, paired_interval
 from evenhand.training.evaluation.metrics import effective_size
 from evenhand.training.evaluation.targets import Hits
-from evenhand.training.settings.evidence import LOGGED, RATES, TITLES
+from evenhand.training.settings.evidence import LOGGED, RATES, TITLES, TOPS
 
 FEWEST_USERS = 30  # a bootstrap of fewer is far too sure of itself
 STANDING_HALF_LIFE = 28  # days. Old losses fade, or chance alone would in time add up to the tolerance
@@ -54,17 +54,19 @@ class Comparison:
     incumbent: Incumbent | None
     settings: Gate
     baselines: Collection[str] = ()
+    priors: Collection[str] = ()  # those of the baselines that know nothing but popularity
 
     def decide(self) -> Decision:
         """On sufficient evidence, where the burden of proof is on the challenger."""
-        within, budget = self._within_budget(), f"{self.settings.keep_logged:.0%} of the best logged hit rate"
+        within = self._within_budget()
+        budget = f"{self.settings.keep_logged:.0%} of the best logged hit rate"
         new = [name for name in self.hits if name != INCUMBENT]
         if not within.intersection(new):
             challenger = max(new, key=lambda name: self.hits[name][LOGGED].value)
             return self._kept(challenger, f"No new model keeps {budget}, which is the incumbent's.")
         challenger = max((name for name in new if name in within), key=lambda name: self._rate(name).value)
         picked = f"{challenger} has the best {TITLES[RATES[self.evidence]]} of the new models"
-        picked += f" that keep {budget}" if self.evidence == "clicks" else ""
+        picked += f" that keep {budget} and are level with the baselines" if self.evidence == "clicks" else ""
         if self.incumbent is None:
             return Decision(challenger, challenger, f"{picked}, and there is no champion from an earlier day.")
         if not self._has_enough_users(challenger):
@@ -78,7 +80,7 @@ class Comparison:
                     has_beaten_incumbent=INCUMBENT in self.hits and not self._is_outdated,
                 )
             if INCUMBENT not in self.hits:
-                return self._kept(challenger, f"{picked}, but it is not shown to beat the baselines, and {lack}.")
+                return self._kept(challenger, f"{picked}, but it is not shown to beat popularity, and {lack}.")
         return self._against_incumbent(challenger, picked, self.incumbent)
 
     def decide_on_thin_evidence(self, fresh: str, why: str) -> Decision:
@@ -116,44 +118,54 @@ class Comparison:
         return None if INCUMBENT in within else "the incumbent clearly keeps less"
 
     def _clears_floor(self, name: str, within: set[str]) -> bool:
-        """By clearly beating the baselines. A baseline passes as the only choice, or over a costly incumbent."""
+        """By clearly beating popularity. A baseline passes as the only choice, or over a costly incumbent."""
         if name in self.baselines:
             is_only_choice = all(other in self.baselines for other in self.hits if other != INCUMBENT)
             return is_only_choice or (INCUMBENT in self.hits and INCUMBENT not in within and not self._is_outdated)
-        return self._beats_baselines(name)
+        return self._beats_popularity(name)
 
-    def _beats_baselines(self, name: str) -> bool:
+    def _beats_popularity(self, name: str) -> bool:
         """By the tolerance, since a model that has learned nothing but popularity may be ahead by a hair."""
         rate, margin = self._rate(name), 1 + self.settings.tolerance
-        return all(paired_interval(rate, self._rate(other), margin)[0] > 0 for other in self.baselines)
+        return all(paired_interval(rate, self._rate(other), margin)[0] > 0 for other in self.priors)
 
     def _plain_fault(self, name: str) -> str | None:
         """The model that the named one is clearly worse than, if there is one."""
         if name not in self.hits or not self._has_enough_users(name):
             return None
         rate, logged = self._rate(name), self.hits[name][LOGGED]
-        for other in (other for other in self.baselines if other != name):
+        others = (other for other in self.baselines if other != name)
+        for other in sorted(others, key=lambda other: -self.hits[other][LOGGED].value):
             loses_clicks = paired_interval(logged, self.hits[other][LOGGED], self.settings.keep_logged)[1] < 0
             # Losing logged clicks is the price of debiasing, so it is a fault only where nothing is gained for it.
             if paired_interval(rate, self._rate(other))[1] < 0 or (
                 loses_clicks and rate.value <= self._rate(other).value
             ):
                 return other
-        may_be_worse = self._is_outdated and (name in self.baselines or self._beats_baselines(name))
+        may_be_worse = self._is_outdated and (name in self.baselines or self._beats_popularity(name))
         is_yardstick = INCUMBENT in self.hits and not may_be_worse
         if is_yardstick and paired_interval(rate, self._rate(INCUMBENT), 1 - self.settings.tolerance)[1] < 0:
             return f"the {INCUMBENT}"
         return None
 
     def _within_budget(self) -> set[str]:
-        """On clicks, the models that are not confidently below a share of the best logged hit rate."""
+        """On clicks, the models not confidently below a share of the best logged hit rate, nor the best baseline."""
         if self.evidence != "clicks":
             return set(self.hits)
-        rates = {
-            name: hits[LOGGED] for name, hits in self.hits.items() if not (name == INCUMBENT and self._is_outdated)
+        names = [name for name in self.hits if not (name == INCUMBENT and self._is_outdated)]
+        floors = [(LOGGED, names, self.settings.keep_logged)]
+        floors += [(rate, list(self.baselines), 1.0) for rate in (LOGGED, *TOPS) if self.baselines]
+
+        def keeps(name: str, rate: str, others: list[str], share: float) -> bool:
+            own, best = self.hits[name][rate], max((self.hits[other][rate] for other in others), key=lambda r: r.value)
+            return own.value >= share * best.value or paired_interval(own, best, share)[1] >= 0
+
+        # Each baseline may be the best at a different depth, so they are held to the whole list's rate alone.
+        return {
+            name
+            for name in names
+            if all(keeps(name, *floor) for floor in floors[: 2 if name in self.baselines else None])
         }
-        most = max(rates.values(), key=lambda rate: rate.value)
-        return {name for name, rate in rates.items() if paired_interval(rate, most, self.settings.keep_logged)[1] >= 0}
 
     def _has_enough_users(self, name: str) -> bool:
         rate = self.hits[name].get(RATES[self.evidence])

@@ -6,6 +6,7 @@ from typing import Any
 
 from evenhand.config.settings import INCUMBENT, Config
 from evenhand.pipeline.results import (
+    CoVisitCounts,
     Evaluation,
     Ingestion,
     MutualInformation,
@@ -20,6 +21,7 @@ from evenhand.pipeline.results import (
     Validation,
     WinnersCandidates,
 )
+from evenhand.training.settings.recipe import RecipeSettings
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,10 @@ class Step:
     logic: int = 1  # raise it when the same inputs would give another result
     per_model: bool = False
     is_data: bool = False
-    is_needed: Callable[[Config], bool] = lambda config: True
+    serves: Callable[[RecipeSettings], bool] = lambda model: True  # it runs only if one of the models needs it
+
+    def is_needed(self, config: Config) -> bool:
+        return any(map(self.serves, config.models))
 
     @property
     def name(self) -> str:
@@ -62,11 +67,16 @@ STEPS = {
             "sequences:BuildSequences",
             (Validation,),
             lambda config: (config.max_clicks_per_user, config.evidence_ladder, config.judge, config.has_impressions),
-            logic=2,
+            logic=3,
             is_data=True,
         ),
+        Step(PreferencePairs, "pairs:BuildPairs", (Sequences,), is_data=True, serves=lambda model: model.needs_pairs),
         Step(
-            PreferencePairs, "pairs:BuildPairs", (Sequences,), is_data=True, is_needed=lambda config: config.needs_pairs
+            CoVisitCounts,
+            "co_visits:CountCoVisits",
+            (Sequences,),
+            is_data=True,
+            serves=lambda model: model.needs_co_visits,
         ),
         Step(
             Popularity,
@@ -80,7 +90,7 @@ STEPS = {
         Step(
             TrainedModel,
             "train:Train",
-            (Sequences, PreferencePairs, Popularity, MutualInformation),
+            (Sequences, PreferencePairs, CoVisitCounts, Popularity, MutualInformation),
             logic=3,
             per_model=True,
         ),
@@ -93,7 +103,7 @@ STEPS = {
                 config.candidates,
                 config.gate.model_dump(exclude={"approval", "fixed"}),
             ),
-            logic=3,
+            logic=4,
         ),
         Step(Registration, "register:Register", (Evaluation,), lambda config: config.name),
         Step(WinnersCandidates, "candidates:MakeCandidates", (Registration,)),
@@ -122,8 +132,8 @@ class Task:
 
     def needs(self, config: Config) -> list["Task"]:
         # Adding a recipe that needs pairs must not make the other models' weights out of date.
-        is_spared = self.model not in (None, INCUMBENT) and not config.model(str(self.model)).needs_pairs
-        steps = [STEPS[kind] for kind in self.step.needs if not (is_spared and kind is PreferencePairs)]
+        own = self._own_settings(config)
+        steps = [STEPS[kind] for kind in self.step.needs if own is None or STEPS[kind].serves(own)]
         return [task for step in steps for task in tasks_of(step, config)]
 
     def upstream(self, config: Config) -> list["Task"]:
@@ -131,8 +141,12 @@ class Task:
         return list(dict.fromkeys(task for need in self.needs(config) for task in (*need.upstream(config), need)))
 
     def settings(self, config: Config) -> Any:
-        own = config.model(self.model) if self.model and self.model != INCUMBENT else None
-        return self.step.settings(config), own, own and sorted(own.written)
+        own = self._own_settings(config)
+        shortlists = [config.candidates.exclude_seen] if own and own.blend else []  # which its combiner learns from
+        return self.step.settings(config), own, own and sorted(own.written), *shortlists
+
+    def _own_settings(self, config: Config) -> RecipeSettings | None:
+        return config.model(self.model) if self.model and self.model != INCUMBENT else None
 
 
 def tasks_of(step: Step, config: Config) -> list[Task]:

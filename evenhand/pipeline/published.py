@@ -1,6 +1,7 @@
 """Score the lists that were really published against the next day's clicks. Every other figure is from a holdout."""
 
 from datetime import date
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
@@ -28,16 +29,22 @@ SCORE = """
 """
 
 
-def score_published(home: Home, day: date, events: Partition) -> PublishedScore | None:
-    """Of the last champion from before the day. A user without a list of their own gets its fallback."""
+def published_before(home: Home, day: date) -> tuple[int, Path] | None:
+    """The last champion from before the day, and the folder of its lists if they are still there."""
     move = next((move for move in reversed(Journal.of(home).moves) if move.day < day), None)
     folder = stored_candidates(home, move.fingerprint) if move else None
-    if not (move and folder and events.user_clicks):
+    return (move.number, folder) if move and folder else None
+
+
+def score_published(home: Home, day: date, events: Partition) -> PublishedScore | None:
+    """Of the last champion from before the day. A user without a list of their own gets its fallback."""
+    if not (events.user_clicks and (published := published_before(home, day))):
         return None
+    number, folder = published
     (fallback,) = pq.read_table(folder / FALLBACK_LIST)["items"].to_pylist()
     with TemporaryDirectory() as scratch, duckdb.connect(config={"temp_directory": scratch}) as db:
         db.register("events", ds.dataset(parquet_files(home.path(events.folder))))
         db.register("lists", ds.dataset([folder / USERS_LISTS]))
         found = db.sql(SCORE, params={"floor": WEIGHT_FLOORS["clicks"], "fallback": fallback})
         row = dict(zip(found.columns, found.fetchall()[0], strict=True))
-    return PublishedScore(version=move.number, **{name: round(value, 9) for name, value in row.items()})
+    return PublishedScore(version=number, **{name: round(value, 9) for name, value in row.items()})

@@ -93,6 +93,11 @@ class Popularity(Result):
     items: ClassVar[Table] = Table("items")
 
 
+class CoVisitCounts(Result):
+    step = "co-visits"
+    neighbours: ClassVar[Table] = Table("neighbours")
+
+
 class MutualInformation(Result):
     step = "mutual-information"
     pairs: ClassVar[Table] = Table("pairs")
@@ -145,6 +150,7 @@ Verdict = Literal["accepted", "rejected", "outscored", "kept", "replaced"]
 class EvaluatedModel(Stored):
     recipe: str
     correction: Correction = Field(alias="dial")
+    vector_correction: Correction | None = None  # of a blend's towers, for its vectors
     strength: float  # as served: the correction's, or the recipe's own
     has_own_prior: bool
     verdict: Verdict

@@ -33,9 +33,11 @@ def candidates_of(registry: Registry, number: int, version: Version) -> Path:
 
 
 def write_candidates(registry: Registry, number: int, version: Version, folder: Path) -> None:
+    from evenhand.training.data.queries import Request  # which loads torch, as stored lists must not
+
     retriever = registry.load(number)
     folder.mkdir(parents=True)
-    fallback = retriever.recommend(pa.array([[]], pa.list_(pa.string())))
+    fallback = retriever.recommend(Request(pa.array([[]], pa.list_(pa.string()))))
     if not len(fallback["items"][0]):
         raise RunError(f"Version {number} has no item to offer, so it cannot be published. Is every item blocked?")
     pq.write_table(fallback, folder / FALLBACK_LIST)
@@ -43,8 +45,8 @@ def write_candidates(registry: Registry, number: int, version: Version, folder: 
     done, total = 0, sum(shard.metadata.num_rows for shard in shards)
     with pq.ParquetWriter(folder / USERS_LISTS, fallback.schema.insert(0, pa.field("user_id", pa.string()))) as writer:
         for shard in shards:
-            for users in shard.iter_batches(USERS_PER_BATCH, columns=["user_id", "items"]):
-                lists = retriever.recommend(users["items"], users["user_id"])
+            for users in shard.iter_batches(USERS_PER_BATCH, columns=["user_id", "items", "times"]):
+                lists = retriever.recommend(Request.of(users))
                 writer.write_table(lists.add_column(0, "user_id", users["user_id"]))
                 done += len(users)
                 log.info("version %d: candidates for %d of %d users", number, done, total)

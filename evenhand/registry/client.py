@@ -27,7 +27,7 @@ from evenhand.storage.manifests import home_id
 from evenhand.training.served_files import RETRIEVER_IN_MODEL, write_blocked
 
 if TYPE_CHECKING:
-    from evenhand.training.retrieval.retriever import Retriever
+    from evenhand.training.scorers.retriever import Retriever
 
 MOST_RUNS = 50_000  # that MLflow returns from one search
 
@@ -208,7 +208,7 @@ class Registry:
         """A version from its registered files, perhaps with other `blocked` items than its own."""
         # Only commands that compute lists should wait for torch.
         from evenhand.training.devices import default_device
-        from evenhand.training.retrieval.retriever import Retriever
+        from evenhand.training.scorers.retriever import Retriever
 
         with TemporaryDirectory() as scratch:
             folder = self.download(number, Path(scratch)) / RETRIEVER_IN_MODEL

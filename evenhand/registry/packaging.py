@@ -6,19 +6,20 @@ from pathlib import Path
 
 import mlflow
 from mlflow.models import ModelSignature
-from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
 from evenhand import training
 from evenhand.registry import pyfunc
 from evenhand.storage.fingerprints import folder_digest
-from evenhand.training.retrieval.retriever import Retriever
+from evenhand.training.scorers.retriever import Retriever
 
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "torch")
 IDS = Array(DataType.string)
 
 
 def _signature(k: int) -> ModelSignature:
-    optional = [ColSpec(DataType.string, "user_id", required=False), ColSpec(IDS, "exclude", required=False)]
+    columns: dict[str, DataType | Array] = {"user_id": DataType.string, "exclude": IDS, "times": Array(AnyType())}
+    optional = [ColSpec(kind, name, required=False) for name, kind in columns.items()]
     return ModelSignature(
         Schema([ColSpec(IDS, "history"), *optional]),
         Schema([ColSpec(IDS, "items"), ColSpec(Array(DataType.double), "scores")]),
@@ -40,13 +41,13 @@ def package(retriever: Retriever, scratch: Path) -> Path:
         (folder / "__init__.py").touch()
     code = copy.rename(scratch / f"evenhand_model_{folder_digest(copy)[:12]}")
     retriever.save(scratch / "retriever")
-    requirements = [*REQUIREMENTS, *(["faiss-cpu"] if retriever.index else [])]
+    requirements = [*REQUIREMENTS, *(["faiss-cpu"] if retriever.has_index else [])]
     mlflow.pyfunc.save_model(
         scratch / "model",
         loader_module=f"{code.name}.registry.pyfunc",
         data_path=scratch / "retriever",
         code_paths=[str(code)],
-        signature=_signature(retriever.k),
+        signature=_signature(retriever.rule.k),
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in requirements],
     )
     return scratch / "model"

@@ -21,6 +21,7 @@ class Version(Manifest):
     day: date
     recipe: str
     correction: Correction = Field(alias="dial")
+    vector_correction: Correction | None = None  # of a blend's towers, for its vectors
     weights: str
     sequences: str
     cold_day: date | None = None  # of the run in which its weights began from nothing

@@ -1,11 +1,12 @@
 """The rows of each export."""
 
+import logging
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,17 +15,17 @@ import pyarrow.parquet as pq
 from evenhand.config.settings import Config
 from evenhand.errors import RunError, UsageError
 from evenhand.ingest.ledger import Ledger
-from evenhand.pipeline.results import Ingestion, MutualInformation, Popularity, Sequences
+from evenhand.pipeline.results import Ingestion, MutualInformation, Popularity, Registration, Sequences
+from evenhand.pipeline.run import Run
 from evenhand.registry.blocklist import Blocklist
 from evenhand.registry.versions import FALLBACK_LIST, USERS_LISTS, stored_candidates
 from evenhand.reports.lookup import ChosenVersion, chosen_version, find_run
 from evenhand.storage.layout import parquet_files
 from evenhand.storage.locks import shared_lock
 from evenhand.storage.table_files import Tables, ranked_rows, require_table_file, unnest, without_items, write_tables
-from evenhand.training.settings.presets import POPULAR
+from evenhand.training.settings.presets import BASELINES
 
-if TYPE_CHECKING:
-    from evenhand.training.retrieval.retriever import Retriever
+log = logging.getLogger(__name__)
 
 USERS_PER_BATCH = 20_000
 
@@ -38,7 +39,7 @@ def export(config: Config, what: str, day: date | None, model: str | None, out: 
         with shared_lock(config.storage):
             return write_tables(OF_A_RUN[what](config, day), out)
     with chosen_version(config, day, model) as chosen:
-        tables = OF_A_VERSION[what](chosen)
+        tables = OF_A_VERSION[what](_with_vectors(config, chosen, bool(model)) if what in OF_TOWERS else chosen)
         # A person may have moved the alias in MLflow, to a version from before an item was blocked.
         is_published = not model and what in ("candidates", "fallback")
         if blocked := Blocklist.of(config.storage).items if is_published else []:
@@ -102,32 +103,36 @@ def _ranked(chosen: ChosenVersion, file: str) -> Tables:
 
 
 def _similar_users(chosen: ChosenVersion) -> Tables:
-    from evenhand.training.retrieval.vectors import similar_users
+    from evenhand.training.scorers.vectors import similar_users
 
-    retriever = _with_vectors(chosen)
-    lists = similar_users(retriever.model, _table(chosen.sequences), chosen.k)
+    lists = similar_users(chosen.load(with_blocklist=True), _table(chosen.sequences), chosen.k)
     return (ranked_rows(block, "similar_user_id") for block in lists)
 
 
 def _item_vectors(chosen: ChosenVersion) -> Tables:
-    from evenhand.training.retrieval.vectors import item_table
+    from evenhand.training.scorers.vectors import item_table
 
-    return item_table(_with_vectors(chosen).searcher)
+    return item_table(chosen.load(with_blocklist=True))
 
 
 def _user_vectors(chosen: ChosenVersion) -> Tables:
-    from evenhand.training.retrieval.vectors import user_table
+    from evenhand.training.scorers.vectors import user_table
 
-    model = _with_vectors(chosen).model
-    return (user_table(model, users) for users in _table(chosen.sequences))
+    retriever = chosen.load(with_blocklist=True)
+    return (user_table(retriever, users) for users in _table(chosen.sequences))
 
 
-def _with_vectors(chosen: ChosenVersion) -> "Retriever":
-    if chosen.version.recipe == POPULAR:
-        raise UsageError(
-            f"Version {chosen.number} is `{POPULAR}`, which has no user vectors. Name another with --model."
-        )
-    return chosen.load(with_blocklist=True)
+def _with_vectors(config: Config, chosen: ChosenVersion, is_named: bool) -> ChosenVersion:
+    """A baseline that wins a day must not stop that day's exports, so they come from its run's first towers."""
+    if chosen.version.recipe not in BASELINES:
+        return chosen
+    lack = f"Version {chosen.number} is `{chosen.version.recipe}`, which has no user vectors."
+    registration = None if is_named else Run(config, chosen.version.day).find(Registration)
+    for name, other in registration.versions.items() if registration else ():
+        if other.version.recipe not in BASELINES:
+            log.warning("%s These are from %s of the same run, which is version %d.", lack, name, other.number)
+            return replace(chosen, number=other.number, version=other.version)
+    raise UsageError(f"{lack} Name another with --model.")
 
 
 def _table(folder: Path) -> Tables:
@@ -151,10 +156,9 @@ OF_A_RUN = {
     "popularity": _popularity,
     "mutual-information": _mutual_information,
 }
+OF_TOWERS = {"similar-users": _similar_users, "item-vectors": _item_vectors, "user-vectors": _user_vectors}
 OF_A_VERSION: dict[str, Callable[[ChosenVersion], Tables]] = {
     "candidates": _candidates,
     "fallback": _fallback,
-    "similar-users": _similar_users,
-    "item-vectors": _item_vectors,
-    "user-vectors": _user_vectors,
+    **OF_TOWERS,
 }

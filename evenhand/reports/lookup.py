@@ -19,7 +19,7 @@ from evenhand.storage.locks import shared_lock
 
 if TYPE_CHECKING:
     from evenhand.registry.client import Registry
-    from evenhand.training.retrieval.retriever import Retriever
+    from evenhand.training.scorers.retriever import Retriever
 
 
 def find_run(config: Config, day: date | None, kind: type[Result]) -> Run:

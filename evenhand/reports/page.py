@@ -1,5 +1,7 @@
 """One self-contained page about a run."""
 
+from collections.abc import Mapping
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evenhand.pipeline.results import Evaluation, Ingestion, Promotion, PublishedScore, RunReport, Sequences, Validation
@@ -8,6 +10,7 @@ from evenhand.reports import charts
 from evenhand.reports.summary import half_life_text, summarise
 from evenhand.training.evaluation.metrics import ITEM_SLICES, USER_SLICES
 from evenhand.training.settings.evidence import RATES, TITLES
+from evenhand.training.settings.members import MEMBERS, share_metric
 
 TREND_RUNS = 60
 FEWEST_EVENTS = 30  # a bootstrap of fewer is far too sure of itself, so no interval is shown
@@ -39,6 +42,7 @@ def render(run: Run, mutual_information: dict[tuple[str, str], float], published
         titles=TITLES,
         item_slices=ITEM_SLICES,
         user_slices=USER_SLICES,
+        members={name: shares for name, model in measured.items() if (shares := _member_shares(model.metrics))},
         corrections=[
             (name, model, charts.correction(model, rate)) for name, model in measured.items() if len(model.tried) > 1
         ],
@@ -47,6 +51,11 @@ def render(run: Run, mutual_information: dict[tuple[str, str], float], published
         matrix=mutual_information and charts.matrix(mutual_information),
         trend=charts.trend(past),
     )
+
+
+def _member_shares(metrics: Mapping[str, float]) -> dict[str, list[float]]:
+    members = (member for member in MEMBERS if share_metric(member, "list") in metrics)
+    return {member: [metrics[share_metric(member, of)] for of in ("list", "hit")] for member in members}
 
 
 def _counted(count: float, noun: str) -> str:

@@ -9,7 +9,7 @@ from evenhand.config.settings import INCUMBENT
 from evenhand.pipeline.results import Evaluation, Promotion, RegisteredVersion, Registration, Sequences
 from evenhand.pipeline.run import Run
 from evenhand.training.settings.evidence import LOGGED, RATES
-from evenhand.training.settings.presets import POPULAR
+from evenhand.training.settings.presets import BASELINES, POPULAR
 
 RATE_HEADINGS = {"random": "random hits", "impressions": "weighted hits", "clicks": "weighted hits"}
 SOURCES = {
@@ -28,7 +28,8 @@ LIMITS = {
     ),
     "clicks": (
         "Clicks cannot tell earned popularity from exposure. So the correction may cost logged hits as long as "
-        "{budget:.0%} of them are kept (gate.keep_logged), which is a choice and not a measurement. A log with "
+        "{budget:.0%} of them are kept (gate.keep_logged) and no baseline has more. That is a choice and not a "
+        "measurement. A log with "
         "unclicked impressions (events.outcome) would show more."
     ),
     "none": "No popularity correction was tuned, and the figures can show a broken model but no small difference.",
@@ -109,8 +110,10 @@ def _outcome(evaluation: Evaluation, winner: RegisteredVersion) -> str:
         )
     else:
         grounds = "wins"
-    if model.recipe == POPULAR:
-        manner = "It is not personalised."
+    if model.recipe in BASELINES:
+        manner = "It is not personalised." if model.recipe == POPULAR else "It is a baseline, made from counts alone."
+    elif model.has_own_prior and model.vector_correction and model.strength < 1:
+        manner = f"It ranks {model.strength:.0%} by the click rate learned from impressions, and the rest by clicks."
     elif model.has_own_prior:
         manner = "It ranks by the click rate that it learned from impressions."
     else:

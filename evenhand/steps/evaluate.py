@@ -5,22 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-
 from evenhand.config.device import device_for
 from evenhand.config.policies import FixedModel
 from evenhand.config.settings import INCUMBENT
-from evenhand.days import ONE_DAY
 from evenhand.ingest.forgotten import ForgottenUsers
 from evenhand.pipeline import gate
-from evenhand.pipeline.items import item_tables
-from evenhand.pipeline.job import Job
+from evenhand.pipeline.model_job import ModelJob
 from evenhand.pipeline.results import (
     EvaluatedModel,
     Evaluation,
-    Ingestion,
-    Popularity,
     Sequences,
     TrainedModel,
     TriedCorrection,
@@ -38,10 +31,7 @@ from evenhand.training.settings.recipe import RecipeSettings
 
 
 @dataclass
-class Evaluate(Job):
-    snapshot: Ingestion
-    holdout: Sequences
-    popularity: Popularity
+class Evaluate(ModelJob):
     trained: Mapping[str, TrainedModel]
 
     @cached_property
@@ -50,35 +40,29 @@ class Evaluate(Job):
         return self.config.gate.fixed_on(self.run.day)
 
     def execute(self) -> Evaluation:
-        tables, holdout = item_tables(self.run.home, self.snapshot, self.popularity), self.holdout
-        item_stats = tables.stats_after(holdout.holdout_from - ONE_DAY)
-        if not item_stats.eligible.any():  # before the holdout, so every list would be empty
+        (tuning, test), holdout = self.holdout_halves(), self.sequences
+        item_stats = test.item_stats
+        if not item_stats.eligible.any():
             holdout = holdout.model_copy(update={"is_sufficient": False, "effective_users": 0})
         settings = {name: model.settings for name, model in self.trained.items() if model.settings}
-        held = self._held_corrections(settings)
+        held, models = self._held_corrections(settings), self._models() if len(test.panel) else {}
         tuned = {name: Tuned(held.get(name) or untuned_correction(settings[name]), {}) for name in settings}
-        measured: dict[str, Measured] = {}
-        panel = pq.read_table(holdout.panel, partitioning=None)
-        if len(panel) and item_stats.eligible.any():
-            rule, exposure = self.config.candidates, tables.exposure_from(holdout.holdout_from, item_stats.vocabulary)
-            is_test = pc.field("judges") | pc.scalar(not holdout.is_sufficient)  # with nothing to tune, everyone tests
-            tuning, test = (
-                Evaluator(panel.filter(half), item_stats, rule.k, rule.exclude_seen, exposure)
-                for half in (~is_test, is_test)
-            )
-            models = self._models()
-            if holdout.is_sufficient:
-                popular = next(model for model in models.values() if model.settings.recipe == POPULAR)
-                tuned |= tuning.tune(models, held, popular, holdout.evidence, self.config.gate.keep_logged)
-            if len(test.panel):
-                measured = {name: test.measure(model, tuned[name].correction) for name, model in models.items()}
+        if len(tuning.panel):
+            tuned |= tuning.tune(models, held, holdout.evidence, self.config.gate.keep_logged)
+        for_vectors = self._vector_corrections(settings, models, tuning)
+        measured = {name: test.measure(model, tuned[name].correction) for name, model in models.items()}
         decision = self._decide(measured, holdout)
         return Evaluation(
             evidence=holdout.evidence if holdout.is_sufficient else "none",
             lorenz=lorenz(item_stats.clicks[item_stats.eligible]),
             models={
                 name: _record(
-                    settings[name], self.trained[name], tuned[name], measured.get(name), decision.verdict_on(name)
+                    settings[name],
+                    self.trained[name],
+                    tuned[name],
+                    for_vectors.get(name),
+                    measured.get(name),
+                    decision.verdict_on(name),
                 )
                 for name in settings
             },
@@ -95,8 +79,23 @@ class Evaluate(Job):
         if fixed := self.external:
             own = settings[fixed.model]
             strength = untuned_correction(own).strength if fixed.strength is None else fixed.strength
-            held[fixed.model] = Correction(strength, None if own.has_own_prior else fixed.half_life_hours)
+            held[fixed.model] = Correction(strength, fixed.half_life_hours if own.has_half_life else None)
         return held
+
+    def _vector_corrections(
+        self, settings: Mapping[str, RecipeSettings], models: Mapping[str, Model], tuning: Evaluator
+    ) -> dict[str, Correction]:
+        """Of each blend's towers, as they would be tuned if they were the only model."""
+        incumbent, corrections = self.trained[INCUMBENT].incumbent, {}
+        for name in (name for name, own in settings.items() if own.blend):
+            corrections[name] = untuned_correction(settings[name].towers)
+            if name == INCUMBENT and incumbent and incumbent.vector_correction:
+                corrections[name] = incumbent.vector_correction
+            elif name in models and len(tuning.panel):
+                towers = {f"{name}'s towers": models[name].towers_alone}
+                (tuned,) = tuning.tune(towers, {}, self.sequences.evidence, self.config.gate.keep_logged).values()
+                corrections[name] = tuned.correction
+        return corrections
 
     def _models(self) -> dict[str, Model]:
         device = device_for(self.config.execution.training, "evaluate")
@@ -106,8 +105,9 @@ class Evaluate(Job):
         rules, hits = self.config.gate, {name: measures.ratios for name, measures in measured.items()}
         if self.external and rules.fixed:
             return gate.decide_by_setting(rules.fixed.model, rules.fixed.until)
-        baselines = [model.name for model in self.config.models if model.recipe == POPULAR and model.name in hits]
-        comparison = gate.Comparison(hits, holdout.evidence, self._incumbent(), rules, baselines)
+        baselines = [model.name for model in self.config.models if model.is_baseline and model.name in hits]
+        priors = [name for name in baselines if self.config.model(name).recipe == POPULAR]
+        comparison = gate.Comparison(hits, holdout.evidence, self._incumbent(), rules, baselines, priors)
         if holdout.is_sufficient:
             decision = comparison.decide()
         else:
@@ -135,6 +135,8 @@ class Evaluate(Job):
             outdated = f"its recipe, {old.settings.recipe}, is not listed"
         elif all(settings.strength != old.settings.strength for settings, _ in same):
             outdated = "its entry has another `strength` now"
+        elif all(settings.blend != old.settings.blend for settings, _ in same):
+            outdated = f"its entry is {'no longer' if old.settings.blend else 'now'} a blend"
         elif all(stored_source(weights) != stored_source(old.served) for _, weights in same):
             outdated = "its recipe's code has changed"
         elif self._outlives_forgotten_users(old.cold_day or old.incumbent.day):
@@ -148,11 +150,17 @@ class Evaluate(Job):
 
 
 def _record(
-    settings: RecipeSettings, trained: TrainedModel, tuned: Tuned, measured: Measured | None, verdict: Verdict
+    settings: RecipeSettings,
+    trained: TrainedModel,
+    tuned: Tuned,
+    for_vectors: Correction | None,
+    measured: Measured | None,
+    verdict: Verdict,
 ) -> EvaluatedModel:
     return EvaluatedModel(
         recipe=settings.recipe,
         correction=tuned.correction,
+        vector_correction=for_vectors,
         strength=settings.strength_under(tuned.correction),
         has_own_prior=settings.has_own_prior,
         verdict=verdict,

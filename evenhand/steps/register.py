@@ -16,15 +16,11 @@ import pyarrow.parquet as pq
 import torch
 
 from evenhand.errors import RunError
-from evenhand.pipeline.items import item_tables
-from evenhand.pipeline.job import Job
+from evenhand.pipeline.model_job import ModelJob
 from evenhand.pipeline.results import (
     Evaluation,
-    Ingestion,
-    Popularity,
     RegisteredVersion,
     Registration,
-    Sequences,
     TrainedModel,
 )
 from evenhand.registry.blocklist import Blocklist
@@ -34,9 +30,10 @@ from evenhand.registry.versions import Version
 from evenhand.storage.fingerprints import fingerprint
 from evenhand.storage.layout import parquet_files
 from evenhand.training.data.item_stats import ItemStats
+from evenhand.training.data.queries import Request
 from evenhand.training.recipes.model_files import load_model
-from evenhand.training.retrieval.item_bias import ItemBias
-from evenhand.training.retrieval.retriever import Retriever
+from evenhand.training.scorers.retriever import ListRule, Retriever
+from evenhand.training.scorers.terms import Terms
 from evenhand.training.settings.recipe import RecipeSettings
 
 log = logging.getLogger(__name__)
@@ -45,10 +42,7 @@ SAMPLED_USERS = 2000
 
 
 @dataclass
-class Register(Job):
-    snapshot: Ingestion
-    sequences: Sequences
-    popularity: Popularity
+class Register(ModelJob):
     trained: Mapping[str, TrainedModel]
     evaluation: Evaluation
 
@@ -60,7 +54,7 @@ class Register(Job):
 
     def execute(self) -> Registration:
         home, day = self.run.home, self.run.day
-        item_stats = item_tables(home, self.snapshot, self.popularity).stats_after(day)
+        item_stats = self.items.with_co_visits(self.items.stats_after(day), "whole")
         if not item_stats.eligible.any():
             raise RunError(f"No item is available on {day}. Check items.available_from and items.available_until.")
         most_clicked = item_stats.vocabulary.ids[int(item_stats.clicks.argmax())].as_py()
@@ -88,6 +82,7 @@ class Register(Job):
             day=self.run.day,
             recipe=evaluated.recipe,
             correction=evaluated.correction,
+            vector_correction=evaluated.vector_correction,
             weights=self.run.home.name_of(trained.served),
             sequences=self.run.home.name_of(self.sequences.shards),
             cold_day=trained.cold_day,
@@ -97,17 +92,25 @@ class Register(Job):
     def _register(
         self, registry: Registry, name: str, version: Version, item_stats: ItemStats, blocklist: Blocklist
     ) -> int:
-        model, rule = load_model(self.trained[name].served, torch.device("cpu")), self.config.candidates
-        bias, entry = ItemBias.of(model, item_stats, version.correction), self._entry(name)
-        retriever = Retriever(model, bias, rule.k, rule.exclude_seen, blocklist.items)
-        if model.network is not None and item_stats.eligible.sum() >= rule.index_from:
-            if found := retriever.add_index(_sampled_users(self.sequences.shards)):
+        model, entry = load_model(self.trained[name].served, torch.device("cpu")), self._entry(name)
+        terms = Terms.of(model, item_stats, [version.correction], version.vector_correction)
+        retriever = Retriever(model, terms, self._list_rule, blocklist.items)
+        if retriever.scorer.searches and item_stats.eligible.sum() >= self.config.candidates.index_from:
+            if "index_recall" in (found := retriever.add_index(Request.of(_sampled_users(self.sequences.shards)))):
                 log.info("%s: its index finds %.1f%% of the exact lists", entry.name, 100 * found["index_recall"])
             else:
                 log.warning("%s: no index keeps the exact lists, so every item is scored", entry.name)
             entry = replace(entry, metrics={**entry.metrics, **found})
         with TemporaryDirectory() as scratch:
             return registry.register(version.fingerprint, package(retriever, Path(scratch)), entry)
+
+    @property
+    def _list_rule(self) -> ListRule:
+        """Lists made within a visit meet items that are newer than the model, unless a catalogue dates them."""
+        rule, items = self.config.candidates, self.config.items
+        has_dates = bool(items and (items.available_from or items.available_until))
+        repeats_unknown = self.sequences.click_by_click and not rule.exclude_seen and not has_dates
+        return ListRule(rule.k, rule.exclude_seen, self.config.has_baskets, repeats_unknown)
 
     def _entry(self, name: str) -> Entry:
         evaluation, evaluated, trained = self.evaluation, self.evaluation.models[name], self.trained[name]
@@ -137,7 +140,7 @@ class Register(Job):
 
 def _sampled_users(sequences: Path) -> pa.Table:
     """Users are dealt to shards by hash, so one shard is a fair sample."""
-    users = pq.read_table(parquet_files(sequences)[-1], columns=["user_id", "draw", "items"])
+    users = pq.read_table(parquet_files(sequences)[-1], columns=["user_id", "draw", "items", "times"])
     return users.take(pc.sort_indices(users["draw"])[:SAMPLED_USERS])
 
 

@@ -12,15 +12,11 @@ from evenhand.config.device import device_for
 from evenhand.config.own_recipes import recipe_source
 from evenhand.config.settings import INCUMBENT
 from evenhand.days import start_of
-from evenhand.pipeline.items import item_tables
-from evenhand.pipeline.job import Job
+from evenhand.pipeline.model_job import ModelJob
 from evenhand.pipeline.results import (
-    Ingestion,
     MutualInformation,
-    Popularity,
     PreferencePairs,
     Promotion,
-    Sequences,
     Start,
     TrainedModel,
     Validation,
@@ -41,12 +37,9 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Train(Job):
-    snapshot: Ingestion
+class Train(ModelJob):
     validation: Validation
-    sequences: Sequences
     pairs: PreferencePairs | None
-    popularity: Popularity
     mutual_information: MutualInformation
 
     @cached_property
@@ -75,7 +68,13 @@ class Train(Job):
                 log.warning("the run goes on without an incumbent, since %s", earlier)
                 return TrainedModel(unusable=earlier)
             return TrainedModel(**vars(self._procedure.update_incumbent(earlier, plan)), incumbent=start)
-        if same := as_incumbent(self.run, start, holdout_from):
+        trained = self._new_model(start, plan)
+        if self._settings.blend:
+            self._procedure.add_combiners(plan, self.holdout_halves(), self.sequences.evidence)
+        return trained
+
+    def _new_model(self, start: Start, plan: DayPlan) -> TrainedModel:
+        if same := as_incumbent(self.run, start, plan.holdout_from):
             log.info("%s: its weights of %s are the incumbent's, which are fine-tuned already", self.model, start.day)
             shutil.copytree(same.folder, self.folder)
             return same.model_copy(update={"incumbent": None, "curves": {"loss": []} | same.curves})
@@ -91,7 +90,8 @@ class Train(Job):
         if self.external is None:
             return super().identity()
         origin = self.external.fingerprint if isinstance(self.external, Version) else None
-        return fingerprint([self.sequences.identity, self.popularity.identity], origin, folder_digest(self.folder))
+        tables = [table.identity for table in (self.sequences, self.popularity, self.co_visits) if table]
+        return fingerprint(tables, origin, folder_digest(self.folder))
 
     @cached_property
     def _settings(self) -> RecipeSettings:
@@ -125,7 +125,7 @@ class Train(Job):
         return Procedure(
             str(self.model),
             corpus,
-            item_tables(self.run.home, self.snapshot, self.popularity),
+            self.items,
             day_start,
             device_for(training, "train"),
             training.workers,

@@ -83,9 +83,8 @@ class HoldoutSampler:
         )
 
     def panel(self, holdout: Holdout) -> DataFrame:
-        """A row for each list: user_id, judges (whether the user is in the test half), history and distinct targets.
-
-        The columns `clicks`, `impressions` and `random` hold each target's weight under that evidence.
+        """A row for each list: user_id, judges (whether the user is in the test half), history, its times
+        and distinct targets. `clicks`, `impressions` and `random` hold each target's weight under that evidence.
         """
         targets = self._targets([holdout.start])
         target = F.struct("item_id", "clicks", "impressions", "random")
@@ -99,6 +98,7 @@ class HoldoutSampler:
                 "cut",
                 "judges",
                 F.slice("items", 1, F.col("cut")).alias("history"),
+                F.slice("times", 1, F.col("cut")).alias("times"),
                 F.col("held.item_id").alias("targets"),
                 *(F.col(f"held.{kind}").alias(kind) for kind in ("clicks", "impressions", "random")),
             )

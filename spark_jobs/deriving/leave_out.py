@@ -31,7 +31,7 @@ def leave_last_out(events: DataFrame) -> tuple[DataFrame, DataFrame]:
 def held_out_users(
     held: DataFrame, sequences: DataFrame, floors: Mapping[str, int], shown: DataFrame | None = None
 ) -> DataFrame:
-    """For each user of either: user_id, history, distinct targets, their weights (`clicks`), and `unclicked` items.
+    """For each user of either: user_id, history, times, distinct targets, their weights (`clicks`) and `unclicked`.
 
     `held` has user_id, item_id and positive. Given the events that say what was `shown`, the targets also have
     weights by their items' `impressions` there.
@@ -55,6 +55,7 @@ def held_out_users(
     )
     columns = {
         "history": F.col("items"),
+        "times": F.col("times"),
         "targets": F.col("clicked.item_id"),
         **{kind: F.col(f"clicked.{kind}") for kind in weights.columns[1:]},
         "unclicked": F.col("unclicked"),

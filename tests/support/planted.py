@@ -14,7 +14,7 @@ from evenhand.training.fit.corpus import Corpus
 from evenhand.training.fit.trainer import train
 from evenhand.training.recipes.model import Model
 from evenhand.training.retrieval.item_bias import ItemBias
-from evenhand.training.retrieval.retriever import Retriever
+from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.settings.correction import HALF_LIVES, Correction
 from evenhand.training.settings.recipe import RecipeSettings
 

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .vocabulary import NONE, Vocabulary
+from .vocabulary import NONE, Indices
 
 
 def clicks_before(items: Tensor, starts: Tensor, ends: Tensor, length: int) -> Tensor:
@@ -27,13 +25,10 @@ class Histories:
     users: Tensor  # [U] indices among the vocabulary's users, or NONE
 
     @classmethod
-    def of(cls, ids: pa.Array, vocabulary: Vocabulary, device: torch.device, user_ids: pa.Array | None) -> "Histories":
-        """From lists of item ids. Items that the vocabulary lacks are passed over."""
-        items = vocabulary.find("ids", pc.list_flatten(ids))
-        owners = np.array(pc.list_parent_indices(ids), dtype=np.int64)[items != NONE]
-        bounds = np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=len(ids)))])
-        users = np.full(len(ids), NONE) if user_ids is None else vocabulary.find("users", user_ids)
-        return cls(*(torch.from_numpy(part).to(device) for part in (items[items != NONE], bounds, users)))
+    def of(cls, items: Indices, owners: Indices, users: Indices, device: torch.device) -> "Histories":
+        """From items [N] in order of their owners [N], who are rows of users [U]."""
+        bounds = np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=len(users)))])
+        return cls(*(torch.from_numpy(part).to(device) for part in (items, bounds, users)))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..settings.correction import HALF_LIVES
+from .co_visits import CoVisits
 from .vocabulary import Vocabulary, positions
 
 # Items that nobody clicked lately share this part of a decayed prior, by their clicks over the whole window.
@@ -35,6 +36,7 @@ class ItemStats:
     decayed: NDArray[np.float64]  # [M, len(HALF_LIVES)]
     is_new: NDArray[np.bool_]  # [M] lately listed
     has_times: bool = True
+    co_visits: CoVisits | None = None  # where they have been asked for
 
     @property
     def half_lives(self) -> list[float | None]:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from ..settings.evidence import WEIGHT_FLOORS
+from .co_visits import Period, read_co_visits
 from .item_stats import Catalogue, ItemStats, item_stats_after
 from .turnover import QUICK, turnover
 from .vocabulary import NONE, Vocabulary, positions
@@ -26,10 +27,15 @@ class ItemTables:
     catalogue: Catalogue | None
     pool: pa.Array | None = None  # the only ids that may be listed
     has_times: bool = True
+    co_visits: Path | None = None
 
     def stats_after(self, day: date) -> ItemStats:
         stats = item_stats_after(day, self._read(), self.catalogue, self.pool)
         return replace(stats, has_times=self.has_times)
+
+    def with_co_visits(self, stats: ItemStats, period: Period) -> ItemStats:
+        """`period` must end where the statistics do."""
+        return replace(stats, co_visits=read_co_visits(self.co_visits, period, stats.vocabulary, stats.clicks))
 
     def last_day(self) -> date:
         return cast(date, pc.max(self._read(columns=["day"])["day"]).as_py())

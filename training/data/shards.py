@@ -15,9 +15,7 @@ from torch.nn import functional as F
 
 from .batches import Batch, Futures, Pairs, Visits
 from .histories import clicks_before
-from .vocabulary import NONE, Vocabulary, positions
-
-Indices = NDArray[np.int64]
+from .vocabulary import NONE, Indices, Vocabulary, positions
 
 
 @dataclass(frozen=True)

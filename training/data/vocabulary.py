@@ -13,6 +13,9 @@ NONE = -1  # the index of padding, and of anything unknown
 NO_NAMES = pa.array([], pa.string())
 MOST_LOOKED_UP = 2500
 
+Indices = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
 
 def positions(values: pa.Array, among: pa.Array) -> NDArray[np.int64]:
     """Where each value stands in `among`, or NONE."""

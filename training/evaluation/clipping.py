@@ -8,9 +8,10 @@ three times the clicks. Unclipped weights would be fair, and far too noisy.
 import numpy as np
 
 from ..data.item_tables import Exposure
+from ..data.vocabulary import Indices
 from ..settings.evidence import RATES, WEIGHT_FLOORS, WEIGHTED
 from .intervals import Ratio
-from .targets import Hits, Indices
+from .targets import Hits
 
 MOST_CORRECTION = 4.0
 

@@ -1,28 +1,31 @@
 """Tune models' popularity corrections on held-out users, or measure the models on them."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import torch
 
 from ..data.item_stats import ItemStats
 from ..data.item_tables import Exposure
-from ..data.vocabulary import NONE, positions
+from ..data.queries import Queries, Request
+from ..data.vocabulary import NONE, Indices, positions
 from ..recipes.model import Model
-from ..retrieval.item_bias import ItemBias
-from ..retrieval.queries import Queries
-from ..retrieval.searcher import Searcher
+from ..scorers.scorer import Lists, Scorer
+from ..scorers.terms import Terms
 from ..settings.correction import Correction
-from ..settings.evidence import LOGGED, RATES
+from ..settings.evidence import LOGGED, RATES, TOPS
+from ..settings.presets import POPULAR
+from ..settings.recipe import RecipeSettings
 from . import exposure, metrics
 from .clipping import corrected
 from .intervals import Ratio
-from .targets import Hits, Indices, Targets
-from .tuning import choose_correction, corrections_to_try, errors_to_debias
+from .targets import Hits, Targets
+from .tuning import choose_correction, choose_towards_click_rate, corrections_to_try, errors_to_debias
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +55,7 @@ class Tuned:
 class Evaluator:
     """Held-out users, and all that was known before their clicks. Models must use the items of `item_stats`."""
 
-    panel: pa.Table  # user_id, history, targets, and their weights under each kind of evidence
+    panel: pa.Table  # user_id, history, perhaps its times, targets, and their weights under each kind of evidence
     item_stats: ItemStats
     k: int
     exclude_seen: bool
@@ -70,44 +73,58 @@ class Evaluator:
         }
 
     def tune(
-        self,
-        models: Mapping[str, Model],
-        fixed: Mapping[str, Correction],
-        popular: Model,
-        evidence: str,
-        keep_logged: float,
+        self, models: Mapping[str, Model], fixed: Mapping[str, Correction], evidence: str, keep_logged: float
     ) -> dict[str, Tuned]:
-        """Pick the corrections that are not `fixed`. On clicks, each must keep a share of the best logged rate."""
-        priors = self._sweep(popular, [Correction(None, half_life) for half_life in self.item_stats.half_lives])
-        for_priors = LOGGED if evidence == "clicks" else RATES[evidence]
-        half_life = max(priors, key=lambda correction: priors[correction].hits[for_priors].value).half_life
-        tried = {}
+        """Pick the corrections that are not `fixed`. The baselines among the models set a floor, as does the prior."""
+        rate, half_life, tried = RATES[evidence], self.best_half_life(evidence), {}
         for name, model in models.items():
-            corrections = (
-                [fixed[name]]
-                if name in fixed
-                else corrections_to_try(model.settings, self.item_stats.half_lives, half_life)
-            )
-            if len(corrections) > 1:
+            corrections = corrections_to_try(model.settings, self.item_stats.half_lives, half_life)
+            if name not in fixed and len(corrections) > 1:
                 log.info("%s: trying %d popularity corrections", name, len(corrections))
-            tried[name] = self._sweep(model, corrections)
-        best_logged = max(point.hits[LOGGED].value for each in [priors, *tried.values()] for point in each.values())
-        least_logged = keep_logged * best_logged if evidence == "clicks" else 0.0
-        tuned = {}
-        for name, points in tried.items():
-            hits, errors = (
-                {correction: point.hits for correction, point in points.items()},
-                errors_to_debias(models[name].settings),
-            )
-            tuned[name] = Tuned(choose_correction(hits, RATES[evidence], least_logged, errors), points)
-        return tuned
+            tried[name] = self._sweep(model, [fixed[name]] if name in fixed else corrections)
+        hits = {name: {correction: point.hits for correction, point in own.items()} for name, own in tried.items()}
 
-    def lists(self, model: Model, correction: Correction) -> Indices:
-        searcher = Searcher(model, ItemBias.of(model, self.item_stats, correction))
-        return searcher.lists(self._queries(model), self.k).items
+        def best_of(measure: str, is_counted: Callable[[RecipeSettings], bool]) -> Ratio:
+            sweeps = [self._priors, *(tried[name] for name, model in models.items() if is_counted(model.settings))]
+            return max((point.hits[measure] for own in sweeps for point in own.values()), key=lambda ratio: ratio.value)
+
+        def chosen(settings: RecipeSettings, points: Mapping[Correction, Hits]) -> Correction:
+            if evidence == "clicks":
+                least = keep_logged * best_of(LOGGED, lambda _: True).value
+                baselines = {name: best_of(name, lambda own: own.is_baseline) for name in (LOGGED, *TOPS)}
+                return choose_correction(points, rate, least, errors_to_debias(settings), baselines)
+            if settings.blend and settings.has_own_prior:
+                rival = best_of(rate, lambda own: not own.has_own_prior) if evidence == "impressions" else None
+                return choose_towards_click_rate({correction: own[rate] for correction, own in points.items()}, rival)
+            return choose_correction(points, rate, 0, errors_to_debias(settings))
+
+        return {name: Tuned(chosen(model.settings, hits[name]), tried[name]) for name, model in models.items()}
+
+    def best_half_life(self, evidence: str) -> float | None:
+        """Of the prior on its own."""
+        rate = LOGGED if evidence == "clicks" else RATES[evidence]
+        return max(self._priors, key=lambda correction: self._priors[correction].hits[rate].value).half_life
+
+    @cached_property
+    def _priors(self) -> dict[Correction, Tried]:
+        popular = Model.untrained(
+            RecipeSettings.model_validate(POPULAR), self.item_stats.vocabulary, torch.device("cpu")
+        )
+        return self._sweep(popular, [Correction(None, half_life) for half_life in self.item_stats.half_lives])
+
+    def scorer(self, model: Model, *corrections: Correction) -> Scorer:
+        return Terms.of(model, self.item_stats, corrections).scorer(model)
+
+    def queries(self, model: Model) -> Queries:
+        return Queries.of(Request.of(self.panel, "history"), model.vocabulary, model.device, self.exclude_seen)
+
+    def lists(self, model: Model, correction: Correction, explain: bool = False) -> Lists:
+        return self.scorer(model, correction).lists(self.queries(model), self.k, explain)
 
     def measure(self, model: Model, correction: Correction) -> Measured:
-        lists, targets = self.lists(model, correction), self.targets
+        is_blend = model.combiner is not None
+        explained, targets = self.lists(model, correction, explain=is_blend), self.targets
+        lists = explained.items
         clicks, eligible = self.item_stats.clicks, self.item_stats.eligible
         ranks, listed = targets.ranks(lists), exposure.list_counts(lists, len(clicks))
         counts = listed[eligible]
@@ -121,6 +138,7 @@ class Evaluator:
             | exposure.spread(lists, targets.users, eligible)
             | exposure.histogram(counts, clicks[eligible])
             | self.out_of_reach
+            | (metrics.member_shares(lists, explained.reasons, ranks, targets) if is_blend else {})
         )
         return Measured(lists, ratios, found, exposure.lorenz(counts))
 
@@ -135,15 +153,11 @@ class Evaluator:
         is_repeat = np.isin(targets.rows * size + targets.items, keys) & ~is_new & self.exclude_seen
         return {"unreachable_new_share": float(is_new.mean()), "unreachable_repeat_share": float(is_repeat.mean())}
 
-    def _queries(self, model: Model) -> Queries:
-        return Queries.of(model, self.panel["history"], self.panel["user_id"], self.exclude_seen)
-
     def _sweep(self, model: Model, corrections: Sequence[Correction]) -> dict[Correction, Tried]:
         targets, eligible = self.targets, self.item_stats.eligible
         ranks = np.zeros((len(corrections), len(targets.items)), dtype=np.int64)
         counts = np.zeros((len(corrections), len(eligible)), dtype=np.int32)
-        choices = [ItemBias.of(model, self.item_stats, correction) for correction in corrections]
-        for rows, place, found in Searcher(model, *choices).blocks(self._queries(model), self.k):
+        for rows, place, found in self.scorer(model, *corrections).blocks(self.queries(model), self.k):
             lists = found.items.cpu().numpy()
             ranks[place, targets.events_of(rows)[0]] = targets.ranks(lists, rows)
             np.add.at(counts[place], lists[lists != NONE], np.int32(1))

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.vocabulary import NONE
+from ..data.vocabulary import NONE, Indices
 from .intervals import Ratio, jackknife_interval
-from .targets import Indices, Targets
+from .targets import Targets
 
 LORENZ_POINTS = 200
 

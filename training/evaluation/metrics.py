@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.vocabulary import NONE
+from ..data.vocabulary import NONE, Indices
 from ..settings.evidence import LOGGED
+from ..settings.members import CLICK_TOWERS, MEMBERS, share_metric
 from .intervals import Ratio, intervals
-from .targets import Indices, Targets
+from .targets import Targets
 
 ITEM_SLICES = ("head", "torso", "tail", "cold")
 USER_SLICES = {"short_history": 1, "medium_history": 5, "long_history": 20}  # by the fewest clicks
@@ -40,6 +41,17 @@ def slices(ranks: Indices, targets: Targets, clicks: Indices, history_lengths: I
         f"{name}_hit_rate": targets.rate(ranks > 0, kinds == kind)
         for names, kinds in [(ITEM_SLICES, by_item), (USER_SLICES, by_user)]
         for kind, name in enumerate(names)
+    }
+
+
+def member_shares(lists: Indices, reasons: NDArray[np.int8], ranks: Indices, targets: Targets) -> dict[str, float]:
+    """The shares of the places in lists [U, k], and of the hits, for which each member of a blend did most."""
+    kinds = {"list": reasons[lists != NONE], "hit": reasons[targets.rows[ranks > 0], ranks[ranks > 0] - 1]}
+    return {
+        share_metric(member, of): np.count_nonzero(own == place) / max(1, len(own))
+        for place, member in enumerate(MEMBERS)
+        for of, own in kinds.items()
+        if member != CLICK_TOWERS or (reasons == place).any()
     }
 
 

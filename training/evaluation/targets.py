@@ -8,11 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..data.vocabulary import NONE, Vocabulary, positions
-from ..settings.evidence import LOGGED, WEIGHTED
+from ..data.vocabulary import NONE, Indices, Vocabulary, positions
+from ..settings.evidence import LOGGED, TOPS, WEIGHTED
 from .intervals import Ratio
 
-Indices = NDArray[np.int64]
 Hits = Mapping[str, Ratio]  # each hit rate, by its name
 
 
@@ -67,4 +66,5 @@ class Targets:
         return Ratio(*(np.bincount(owners, part).astype(np.float64) for part in (hit * weights, weights)))
 
     def hits(self, ranks: Indices) -> Hits:
-        return {name: self.rate(ranks > 0, weights) for name, weights in self.weights.items()}
+        tops = {name: self.rate((ranks > 0) & (ranks <= top), self.weights[LOGGED]) for name, top in TOPS.items()}
+        return {name: self.rate(ranks > 0, weights) for name, weights in self.weights.items()} | tops

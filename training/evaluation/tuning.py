@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from ..settings.correction import Correction
 from ..settings.evidence import LOGGED
 from ..settings.recipe import RecipeSettings
-from .intervals import paired_error
+from .intervals import Ratio, paired_error
 from .targets import Hits
 
 STRENGTHS = tuple(step / 8 for step in range(9))
 UNTUNED_STRENGTH = 0.5
 UNTUNED_HALF_LIFE = 24.0
+ERRORS = 2.0  # the standard errors by which a difference is taken as shown
 
 
 def corrections_to_try(
@@ -20,6 +21,8 @@ def corrections_to_try(
     if settings.strength is None:
         return [Correction(None, prior_half_life)]
     strengths = STRENGTHS if settings.strength == "auto" else [settings.strength]
+    if settings.blend:  # its combiner has weighed the half-lives
+        return [Correction(strength, prior_half_life) for strength in strengths]
     if settings.has_own_prior:
         return [Correction(strength, None) for strength in strengths]
     return [
@@ -30,23 +33,31 @@ def corrections_to_try(
 
 
 def untuned_correction(settings: RecipeSettings) -> Correction:
-    strength = UNTUNED_STRENGTH if settings.strength == "auto" else settings.strength
-    return Correction(strength, None if settings.has_own_prior else UNTUNED_HALF_LIFE)
+    """Without evidence a blend has no lead to spend. It stays at its most accurate, or with the click rate alone."""
+    untuned = float(settings.has_own_prior) if settings.blend else UNTUNED_STRENGTH
+    strength = untuned if settings.strength == "auto" else settings.strength
+    return Correction(strength, UNTUNED_HALF_LIFE if settings.has_half_life else None)
 
 
 def errors_to_debias(settings: RecipeSettings) -> float:
     """The standard errors by which a stronger correction must win. A model trained on impressions needs more."""
-    return 3.0 if settings.has_own_prior else 2.0
+    return ERRORS + settings.has_own_prior
 
 
 def choose_correction(
-    tried: Mapping[Correction, Hits], rate: str, least_logged: float, errors: float = 1.0
+    tried: Mapping[Correction, Hits], rate: str, least_logged: float, errors: float = 1.0, baselines: Hits | None = None
 ) -> Correction:
-    """The correction with the best `rate`, among those whose logged hit rate is at least `least_logged`.
+    """The correction with the best `rate`, among those whose logged hit rate is at least `least_logged`, and that
+    are shown to be no worse than each of the `baselines`' best rates. Failing that, it has the best logged hit rate.
 
     Debiasing must earn its place: the mildest strength within `errors` standard errors of the best is taken.
     """
-    allowed = {correction: hits[rate] for correction, hits in tried.items() if hits[LOGGED].value >= least_logged}
+    allowed = {
+        correction: hits[rate]
+        for correction, hits in tried.items()
+        if hits[LOGGED].value >= least_logged
+        and all(_is_no_worse(hits[name], floor) for name, floor in (baselines or {}).items())
+    }
     if not allowed:
         return max(tried, key=lambda correction: tried[correction][LOGGED].value)
     best = max(allowed.values(), key=lambda ratio: ratio.value)
@@ -56,3 +67,25 @@ def choose_correction(
         if best.value - ratio.value <= errors * paired_error(best, ratio)
     ]
     return min(as_good, key=lambda correction: (correction.strength or 0, -allowed[correction].value))
+
+
+def choose_towards_click_rate(rates: Mapping[Correction, Ratio], rival: Ratio | None) -> Correction:
+    """For a blend whose strongest correction is the click rate that it has learned from impressions.
+
+    Weights for each item cannot undo exposure that was aimed at the user, so they flatter whatever has learned from
+    clicks, and the best-looking mixture is too mild. The strongest is taken that is still shown to be no worse than
+    the `rival`, or else the best. Random traffic flatters nothing: without a rival, it is the strongest that is about
+    as good as the best.
+    """
+    best = max(rates, key=lambda correction: rates[correction].value)
+    if rival is None:
+        good = [
+            c for c, rate in rates.items() if rates[best].value - rate.value <= ERRORS * paired_error(rates[best], rate)
+        ]
+    else:
+        good = [correction for correction, rate in rates.items() if _is_no_worse(rate, rival)]
+    return max([best, *good], key=lambda correction: correction.strength or 0)
+
+
+def _is_no_worse(rate: Ratio, other: Ratio) -> bool:
+    return rate.value - other.value >= ERRORS * paired_error(rate, other)

@@ -1,7 +1,7 @@
 """The training procedure: which passes a model makes over which days. The daily run and `benchmark` both follow it."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,12 +12,16 @@ from ..data.item_tables import ItemTables
 from ..data.shards import Selection
 from ..data.vocabulary import Vocabulary
 from ..errors import TrainingError
+from ..evaluation.evaluator import Evaluator
 from ..recipes.model import Model
-from ..recipes.model_files import save_model
+from ..recipes.model_files import load_model, save_combiner, save_model
+from ..settings.auto import click_tower_settings
+from ..settings.members import CLICK_TOWERS
 from ..settings.recipe import RecipeSettings
+from .blending import fitted_combiners, unfitted_combiner
 from .checkpoints import Checkpoints
 from .corpus import Corpus
-from .fine_tuning import fine_tune, pass_over
+from .fine_tuning import FineTuned, fine_tune, pass_over
 from .trainer import Curve, EpochCallback, train
 from .workers import train_together
 
@@ -61,7 +65,9 @@ class Procedure:
     checkpoints: Checkpoints | None = None
 
     def untrained(self, settings: RecipeSettings, source: bytes | None, last_day: date) -> Model:
-        return Model.untrained(settings, self._vocabulary(settings, last_day), self.device, source)
+        model = Model.untrained(settings, self._vocabulary(settings, last_day), self.device, source)
+        on_clicks = click_tower_settings(settings)
+        return replace(model, click_towers=self.untrained(on_clicks, None, last_day) if on_clicks else None)
 
     def train(self, model: Model, last_day: date, after_epoch: EpochCallback | None = None) -> Fitted:
         """From scratch, on the events up to the end of `last_day`. `after_epoch` is only for a single worker.
@@ -82,6 +88,8 @@ class Procedure:
             recent = Selection(self.start_of(latest), until)
             more = pass_over(model, self.corpus, recent, label, self._checkpoints("last-day"))
             curve = curve + [(curve[-1][0] + step, loss) for step, loss in more]
+        if model.click_towers:
+            model = replace(model, click_towers=self._for_click_towers.train(model.click_towers, last_day).model)
         return Fitted(model, last_day, curve, len(examples))
 
     def cold_start(self, settings: RecipeSettings, source: bytes | None, plan: DayPlan) -> DayOutcome:
@@ -101,6 +109,9 @@ class Procedure:
         model = self._carried(earlier.model, eve)
         unseen = Selection(self.start_of(earlier.last_day + timedelta(1)), self.start_of(plan.holdout_from))
         curve = pass_over(model, self.corpus, unseen, self.name, self._checkpoints("training"))
+        if model.click_towers:
+            other = self._for_click_towers
+            pass_over(model.click_towers, self.corpus, unseen, other.name, other._checkpoints("training"))
         save_model(model, plan.evaluated)
         # The earlier weights still know the items that have left the window and come back in the holdout.
         return self._fine_tuned(Fitted(model if curve else earlier.model, eve), plan, {"loss": curve})
@@ -120,12 +131,35 @@ class Procedure:
             save_model(self._carried(model, plan.day), plan.served)
             return DayOutcome(model.settings, can_be_evaluated)
 
+    def add_combiners(self, plan: DayPlan, halves: Sequence[Evaluator], evidence: str) -> None:
+        """Make blends of a day's two sets of weights, from the holdout's tuning half and its test half.
+
+        The one that is evaluated learns from the first alone. The served one learns from both, and like it from
+        the evaluated towers, since the served towers have seen those clicks.
+        """
+        if not plan.evaluated.exists():
+            save_combiner(unfitted_combiner(load_model(plan.served, self.device)), plan.served)
+            return
+        log.info("%s: fitting its combiner", self.name)
+        combiners = fitted_combiners(load_model(plan.evaluated, self.device), halves, evidence)
+        for combiner, folder in zip(combiners, (plan.evaluated, plan.served), strict=True):
+            save_combiner(combiner, folder)
+
     def _fine_tuned(self, fitted: Fitted, plan: DayPlan, curves: dict[str, Curve]) -> DayOutcome:
-        served, since = self._carried(fitted.model, plan.day), self.start_of(fitted.last_day + timedelta(1))
-        label, checkpoints = f"{self.name}'s fine-tuning", self._checkpoints("catch-up")
-        tuned = fine_tune(served, self.corpus, since, plan.day.toordinal(), label, checkpoints)
+        served = self._carried(fitted.model, plan.day)
+        tuned = self._fine_tune(served, fitted.last_day, plan.day)
         save_model(served, plan.served)
         return DayOutcome(served.settings, True, curves | {"catch_up_loss": tuned.curve}, tuned.metrics)
+
+    def _fine_tune(self, model: Model, last_day: date, day: date) -> FineTuned:
+        if model.click_towers:
+            self._for_click_towers._fine_tune(model.click_towers, last_day, day)
+        since, label = self.start_of(last_day + timedelta(1)), f"{self.name}'s fine-tuning"
+        return fine_tune(model, self.corpus, since, day.toordinal(), label, self._checkpoints("catch-up"))
+
+    @property
+    def _for_click_towers(self) -> "Procedure":
+        return replace(self, name=f"{self.name}'s {CLICK_TOWERS}", checkpoints=self._checkpoints(CLICK_TOWERS))
 
     def _carried(self, model: Model, last_day: date) -> Model:
         return model.carried_to(self._vocabulary(model.settings, last_day))

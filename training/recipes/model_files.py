@@ -1,20 +1,24 @@
 """A model as a folder of JSON, Parquet and safetensors. Nothing is pickled."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file, save
 
 from ..data.vocabulary import Vocabulary
+from ..nn.combiner import Combiner
 from ..served_files import ITEMS, USERS, WEIGHTS
+from ..settings.members import CLICK_TOWERS
 from ..settings.recipe import RecipeSettings
 from .model import Model
 
 FORMAT = 1
-SOURCE = "recipe.py"
+SOURCE, COMBINER = "recipe.py", "combiner.safetensors"
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -31,6 +35,22 @@ def save_model(model: Model, folder: Path) -> None:
     if model.network is not None:
         tensors |= model.network.state_dict(prefix="network.")
     (folder / WEIGHTS).write_bytes(save(tensors))
+    if model.combiner is not None:
+        save_combiner(model.combiner, folder)
+    if model.click_towers:
+        save_model(model.click_towers, folder / CLICK_TOWERS)
+
+
+def save_combiner(combiner: Combiner, folder: Path) -> None:
+    """Into a model's folder, in place of any that it has."""
+    (folder / COMBINER).write_bytes(save(combiner.state_dict(), {"signals": " ".join(combiner.signals)}))
+
+
+def _load_combiner(file: Path) -> Combiner:
+    with safe_open(file, "pt") as stored:
+        combiner = Combiner(dict.fromkeys(stored.metadata()["signals"].split(), 0))
+    combiner.load_state_dict(load_file(file))
+    return combiner
 
 
 def load_model(folder: Path, device: torch.device) -> Model:
@@ -48,7 +68,11 @@ def load_model(folder: Path, device: torch.device) -> Model:
     model = Model.untrained(settings, vocabulary, device, source)
     if model.network is not None:
         model.network.load_state_dict({name.removeprefix("network."): tensor for name, tensor in tensors.items()})
-    return model
+    return replace(
+        model,
+        combiner=_load_combiner(folder / COMBINER) if (folder / COMBINER).exists() else None,
+        click_towers=load_model(folder / CLICK_TOWERS, device) if (folder / CLICK_TOWERS).exists() else None,
+    )
 
 
 def stored_source(folder: Path) -> bytes | None:

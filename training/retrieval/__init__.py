@@ -1,3 +1,3 @@
-"""From a model to each user's best items: item biases, queries, the ways to search, and the retriever that is served.
-It may import `recipes` and all below it.
+"""The ways to search a catalogue for the best items under two towers, or under a prior alone. It may import `recipes`
+and all below it.
 """

@@ -18,7 +18,7 @@ from torch.nn import functional as F
 
 from ..data.vocabulary import NONE
 from ..served_files import INDEX
-from .queries import Queries
+from .queries import EncodedQueries
 from .scoring import ALIGNED
 from .search import Found, Head, Search
 from .top_k import top_k
@@ -78,17 +78,17 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Indexed(Search):
+class Indexed(Search[EncodedQueries]):
     """Leaves to exact search the users whose exclusions leave fewer than k of what the tail gave."""
 
     index: Index
     items: Tensor  # [M, d]
     bias: Tensor  # [M]
 
-    def width(self, queries: Queries, k: int) -> int:
+    def width(self, queries: EncodedQueries, k: int) -> int:
         return len(self.index.head)
 
-    def best(self, queries: Queries, k: int) -> Iterator[Found]:
+    def best(self, queries: EncodedQueries, k: int) -> Iterator[Found]:
         first, leading = self.index.head.best(queries, self.bias, k)
         found, scores = self._from_tail(queries.vectors)
         stride = len(self.items) + 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.item_stats import ItemStats
-from ..data.vocabulary import NONE
+from ..data.vocabulary import Indices
 from ..recipes.model import Model
 from ..settings.correction import Correction
 
@@ -28,11 +28,13 @@ class ItemBias:
             personal = np.zeros_like(prior)
         else:
             # A likelihood score holds the window's popularity, which comes out before the prior goes in.
-            native = (1 - model.settings.native_strength) * item_stats.log_prior(None)
+            native = (1 - model.settings.towers.native_strength) * item_stats.log_prior(None)
             personal = (1 - correction.strength) * item_stats.with_new_items_lifted(prior) - native
         return cls(*(np.where(item_stats.eligible, bias, -np.inf).astype(np.float32) for bias in (personal, prior)))
 
-    def without(self, items: NDArray[np.int64]) -> "ItemBias":
+    def without(self, items: Indices) -> "ItemBias":
+        if not len(items):
+            return self
         personal, prior = self.personal.copy(), self.prior.copy()
-        personal[items[items != NONE]] = prior[items[items != NONE]] = -np.inf
+        personal[items] = prior[items] = -np.inf
         return ItemBias(personal, prior)

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from ..data.vocabulary import NONE
 from .item_bias import ItemBias
-from .queries import Queries
+from .queries import EncodedQueries
 from .scoring import affinity, padded
 from .search import Found, Search
 from .top_k import top_k
@@ -24,17 +24,17 @@ BAND = 64
 HOPELESS = -1e30  # a bound that is finite, so that every band can be chosen
 
 
-class Sweep(Search):
+class Sweep(Search[EncodedQueries]):
     """Holds the items' vectors in an order of its own. `columns` [M] gives each item's place there."""
 
     items: Tensor
     columns: Tensor
     _room: Tensor | None = None
 
-    def width(self, queries: Queries, k: int) -> int:
+    def width(self, queries: EncodedQueries, k: int) -> int:
         return len(self.items)
 
-    def affinities(self, queries: Queries) -> Tensor:
+    def affinities(self, queries: EncodedQueries) -> Tensor:
         """[U, M], with -inf for banned items. No block may be larger than the one before it."""
         self._room = affinity(queries.vectors, self.items, self._room)
         self._room[queries.banned.owners(), self.columns[queries.banned.items]] = -torch.inf
@@ -60,7 +60,7 @@ class Shortlisted(Sweep):
         self._tail = torch.where(self._bias.amax(dim=0).isfinite(), 0, -torch.inf).index_fill(0, self._head, -torch.inf)
         self._head_bias, self._ceilings = self._bias[:, self._head], (self._bias + self._tail).amax(dim=1)
 
-    def best(self, queries: Queries, k: int) -> Iterator[Found]:
+    def best(self, queries: EncodedQueries, k: int) -> Iterator[Found]:
         affinities = self.affinities(queries)
         near, nearness = top_k(affinities + self._tail, max(DEPTH * self._root, 2 * k))
         items = torch.cat([self._head.expand(len(near), -1), near], dim=1)
@@ -89,7 +89,7 @@ class Banded(Sweep):
         ]
         self._ceilings = [bias.amax(dim=1).clamp_min(HOPELESS) for bias in self._bias]
 
-    def best(self, queries: Queries, k: int) -> Iterator[Found]:
+    def best(self, queries: EncodedQueries, k: int) -> Iterator[Found]:
         affinities = self.affinities(queries)
         bands = affinities.view(len(affinities), -1, BAND)
         highest, everyone = bands.amax(dim=2).clamp_min(HOPELESS), torch.arange(len(bands), device=bands.device)

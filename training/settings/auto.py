@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from . import parts
 from .presets import AUTO, PRESETS, SLOTS, Entry, overridden
 from .recipe import RecipeSettings
 
@@ -45,3 +46,13 @@ def resolve_auto(settings: RecipeSettings, data: DataProfile) -> RecipeSettings:
         weight = ITEM_SSL_WEIGHTS["impressions" if uses_impressions else "clicks"]
         preset = preset | {"tasks": [{"kind": "ssl-cfm", "weight": weight}]}
     return RecipeSettings.model_validate({"recipe": AUTO} | overridden(PRESETS[AUTO] | preset, settings.written))
+
+
+def click_tower_settings(settings: RecipeSettings) -> RecipeSettings | None:
+    """Of the contrastive towers that a blend trains beside towers that learn from impressions."""
+    if not (settings.blend and settings.has_own_prior):
+        return None
+    shared = settings.model_dump(include={"name", "width", "history", "epochs", "catch_up_epochs", "precision", "seed"})
+    entry = RecipeSettings.model_validate({"recipe": AUTO, "tower": {"features": settings.tower.features}, **shared})
+    has_features = any(isinstance(task, parts.ItemSSL) for task in settings.active_tasks)
+    return resolve_auto(entry, DataProfile(has_features)).towers

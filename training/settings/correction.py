@@ -1,7 +1,8 @@
 """The popularity correction: how much of an item's popularity is kept out of its score.
 
 score = s + (1 - strength) · log prior(item), where the prior is a time-decayed click share, or the item's learned
-bias in a model that was trained on impressions.
+bias in a model that was trained on impressions. A blend has score = (1 - strength) · its combiner's score +
+strength · s, which is the same thing where the combiner's score is s + log prior(item).
 """
 
 from dataclasses import dataclass

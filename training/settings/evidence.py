@@ -8,6 +8,8 @@ Evidence = Literal["random", "impressions", "clicks"]
 WEIGHT_FLOORS = {"clicks": 3, "impressions": 10}
 
 LOGGED = "logged_hit_rate"
+# The same for a list's first places, which are all that most pages show. Baselines are often strongest there.
+TOPS = {"top_10_hit_rate": 10, "top_20_hit_rate": 20}
 WEIGHTED: dict[str, str] = {
     "random": "random_hit_rate",
     "impressions": "impression_snips",

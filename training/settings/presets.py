@@ -2,7 +2,8 @@
 
 from typing import Any
 
-AUTO, POPULAR = "auto", "popular"
+AUTO, POPULAR, CO_VISITS, REPEATS = "auto", "popular", "co-visits", "repeats"
+BASELINES = (POPULAR, CO_VISITS, REPEATS)  # they count, and learn nothing
 SLOTS = ("encoder", "negatives", "loss")
 
 Entry = dict[str, Any]
@@ -23,8 +24,8 @@ def _on_pairs(**loss: Any) -> Entry:
 
 # What each name changes of PLAIN.
 PRESETS: dict[str, Entry] = {
-    AUTO: _CLREC | {"negatives": "queue", "strength": "auto"},
-    POPULAR: {},
+    AUTO: _CLREC | {"negatives": "queue", "strength": "auto", "blend": True},
+    **{baseline: {} for baseline in BASELINES},
     "negative-sampling": {"negatives": "uniform", "loss": "binary"},
     "sampled-softmax": {},
     "sasrec": {"encoder": {"kind": "transformer", "dropout": 0.3}, "budget": 1_300_000},

@@ -18,12 +18,13 @@ from pydantic import (
 
 from . import parts
 from .correction import Correction
-from .presets import POPULAR, PRESETS, overridden
+from .presets import BASELINES, CO_VISITS, PRESETS, REPEATS, overridden
 
 IMPORT_PATH = re.compile(r"(?P<module>[^\W\d]\w*(?:\.[^\W\d]\w*)*)[.:](?P<name>[^\W\d]\w*)")
 TEMPERATURES = {"cosine": 0.1, "dot": 1.0}
 MOST_OWN_NEGATIVES = 512
 LONGEST_LIST = 10_000
+LATER_SETTINGS = {"blend"}  # which stored settings may lack. Their defaults are what such a model was trained with
 
 BatchKind = Literal["clicks", "windows", "futures", "pairs", "visits"]
 
@@ -32,6 +33,7 @@ class RecipeSettings(parts.Part):
     recipe: str  # a preset, or the import path of a subclass of Recipe
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,63}$")
     strength: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] | None = None
+    blend: bool = False  # its towers with the baselines, by a learned combiner
     encoder: parts.Encoder
     negatives: parts.Negatives
     loss: parts.Loss
@@ -65,7 +67,7 @@ class RecipeSettings(parts.Part):
     def _from_preset(cls, value: Any) -> Any:
         given = {"recipe": value} if isinstance(value, str) else value
         # Stored settings are complete, and keep their meaning whatever becomes of their preset.
-        if not isinstance(given, dict) or given.keys() >= cls.model_fields.keys():
+        if not isinstance(given, dict) or given.keys() >= cls.model_fields.keys() - LATER_SETTINGS:
             return given
         recipe = given.get("recipe")
         if isinstance(recipe, str) and recipe in PRESETS:
@@ -96,8 +98,8 @@ class RecipeSettings(parts.Part):
     def _clashes(self) -> Iterator[str]:
         encoder, negatives, loss = self.encoder, self.negatives, self.loss
         is_drawn = isinstance(negatives, parts.Drawn)
-        if self.recipe == POPULAR and self.strength is not None:
-            yield "`popular` is the prior alone, so it takes no strength"
+        if self.is_baseline and (self.strength is not None or self.blend):
+            yield f"`{self.recipe}` is a baseline, so it takes no {'blend' if self.blend else 'strength'}"
         if self.options and not self.is_custom:
             yield "`options` is only for a recipe of your own"
         if isinstance(encoder, parts.Attention) and self.width % encoder.heads:
@@ -146,6 +148,24 @@ class RecipeSettings(parts.Part):
         return bool(IMPORT_PATH.fullmatch(self.recipe))
 
     @property
+    def is_baseline(self) -> bool:
+        return self.recipe in BASELINES
+
+    @property
+    def needs_co_visits(self) -> bool:
+        return self.blend or self.recipe in (CO_VISITS, REPEATS)
+
+    @property
+    def towers(self) -> "RecipeSettings":
+        """Those of its towers, were they served alone."""
+        return self.model_copy(update={"blend": False})
+
+    @property
+    def has_half_life(self) -> bool:
+        """Whether it reads the items' recent clicks."""
+        return self.blend or not self.has_own_prior
+
+    @property
     def active_tasks(self) -> list[parts.Task]:
         return [task for task in self.tasks if task.weight]
 
@@ -172,7 +192,7 @@ class RecipeSettings(parts.Part):
     @property
     def native_strength(self) -> float:
         """How much popularity the loss itself takes out of the score."""
-        if self.recipe == POPULAR or self.has_own_prior:
+        if self.is_baseline or self.blend or self.has_own_prior:
             return 0.0
         if self.loss.kind == "softmax":
             return float(self.loss.debias)

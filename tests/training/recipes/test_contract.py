@@ -11,8 +11,8 @@ import planted
 from evenhand.training.data.histories import Histories
 from evenhand.training.fit.fine_tuning import fine_tune
 from evenhand.training.nn.encoders.encoder import user_directions
-from evenhand.training.retrieval.retriever import Retriever
-from evenhand.training.retrieval.vectors import similar_users
+from evenhand.training.scorers.retriever import Retriever
+from evenhand.training.scorers.vectors import similar_users
 from evenhand.training.settings.presets import POPULAR
 
 LEARNED = [name for name in contract.ENTRIES if name != POPULAR]

@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from evenhand.training.retrieval.searcher import Searcher
 
 import planted
 from evenhand.training.recipes.model import Model
 from evenhand.training.retrieval import exact_search, index_tuning, scoring, sweep
 from evenhand.training.retrieval.item_bias import ItemBias
 from evenhand.training.retrieval.queries import Queries
-from evenhand.training.retrieval.retriever import Retriever
-from evenhand.training.retrieval.searcher import Searcher
+from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.settings.correction import Correction
 
 IDS = [f"{item:05d}" for item in range(12_000)]
