@@ -30,7 +30,7 @@ from evenhand.training.fit.corpus import Corpus
 from evenhand.training.fit.stepper import Stepper
 from evenhand.training.recipes.model import Model
 from evenhand.training.settings.auto import DataProfile, resolve_auto
-from evenhand.training.settings.presets import POPULAR, PRESETS
+from evenhand.training.settings.presets import BASELINES, PRESETS
 from evenhand.training.settings.recipe import RecipeSettings
 
 USERS, ITEMS, CLICKS, SHOWN, TASTES = 10_000, 10_000, 16, 8, 50
@@ -122,7 +122,7 @@ def examples_a_second(network: Any, examples: Examples, steps: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("recipes", nargs="*", default=[name for name in PRESETS if name != POPULAR])
+    parser.add_argument("recipes", nargs="*", default=[name for name in PRESETS if name not in BASELINES])
     parser.add_argument("--device", default="cuda", help="`cpu` tries the script itself")
     parser.add_argument("--steps", type=int, default=200, help="timed on the device; a twentieth of them on the CPU")
     args = parser.parse_args()

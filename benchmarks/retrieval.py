@@ -2,7 +2,7 @@
 
     python benchmarks/retrieval.py CONFIG [--items 50000 200000]
 
-`--items` also builds indexes for random parts of its catalogue, to show from what size one pays.
+`--items` also builds indexes for its towers on random parts of its catalogue, to show from what size one pays.
 """
 
 import argparse
@@ -22,10 +22,11 @@ from tabulate import tabulate
 from evenhand.config.loading import load_config
 from evenhand.reports.lookup import chosen_version
 from evenhand.storage.layout import parquet_files
+from evenhand.training.data.queries import Request
 from evenhand.training.retrieval.item_bias import ItemBias
-from evenhand.training.retrieval.queries import Queries
 from evenhand.training.scorers.index_tuning import recall
 from evenhand.training.scorers.retriever import Retriever
+from evenhand.training.scorers.terms import Terms
 
 USERS, REQUESTS = 4000, 300
 
@@ -36,28 +37,23 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def compared(retriever: Retriever, users: pa.Table) -> list[float]:
-    queries = Queries.of(retriever.model, users["items"], users["user_id"], retriever.exclude_seen)
-    rank = partial(retriever.searcher.lists, queries, retriever.k)
-    (exact, slow), (found, quick) = timed(rank), timed(partial(rank, index=retriever.index))
+    """The lists through the index, beside those of the same model without it."""
+    queries, k = retriever.queries(Request.of(users)), retriever.rule.k
+    without = Retriever(retriever.model, retriever.terms, retriever.rule)
+    (exact, slow), (found, quick) = (timed(partial(own.scorer.lists, queries, k)) for own in (without, retriever))
     same_ids = np.mean([np.isin(right, other).mean() for right, other in zip(exact.items, found.items, strict=True)])
     times = [1000 * seconds / len(users) for seconds in (slow, quick)]
-    return [
-        len(retriever.model.vocabulary),
-        *times,
-        slow / quick,
-        recall(found.scores, exact.scores),
-        same_ids,
-    ]
+    return [len(retriever.model.vocabulary), *times, slow / quick, recall(found.scores, exact.scores), same_ids]
 
 
-def part_of(retriever: Retriever, count: int) -> Retriever:
-    (whole,), vocabulary = retriever.searcher.biases, retriever.model.vocabulary
+def towers_on_part_of(retriever: Retriever, count: int) -> Retriever:
+    (whole,), vocabulary = retriever.terms.biases, retriever.model.vocabulary
     kept = np.sort(np.random.default_rng(0).permutation(len(vocabulary))[:count])
     smaller = replace(
         vocabulary, ids=vocabulary.ids.take(kept), tokens=tuple(tokens[kept] for tokens in vocabulary.tokens)
     )
-    bias = ItemBias(whole.personal[kept], whole.prior[kept])
-    return Retriever(retriever.model.carried_to(smaller), bias, retriever.k, retriever.exclude_seen)
+    terms = Terms([ItemBias(whole.personal[kept], whole.prior[kept])])
+    return Retriever(retriever.model.towers_alone.carried_to(smaller), terms, retriever.rule)
 
 
 def main() -> None:
@@ -70,19 +66,23 @@ def main() -> None:
         champion, served, rows = chosen.load(with_blocklist=False), chosen.registry.as_served(chosen.number), []
     shard = pq.read_table(parquet_files(chosen.sequences)[0]).sort_by([("draw", "descending")])
     users, others = shard[:USERS], shard[USERS : USERS + 2000]  # an index is tuned on the lowest draws
-    for part in (part_of(champion, count) for count in args.items):
-        _, seconds = timed(partial(part.add_index, others))
+    for part in (towers_on_part_of(champion, count) for count in args.items):
+        _, seconds = timed(partial(part.add_index, Request.of(others)))
         rows.append([*compared(part, users), seconds])
-    rows += [compared(champion, users)] if champion.index else []
+    rows += [compared(champion, users)] if champion.has_index else []
     header = ["Items", "Exact, ms a user", "Index", "Ratio", "Recall", "Recall by id", "Seconds to build and tune"]
     print(tabulate(rows, header, "github", floatfmt=".3g", intfmt=","))
 
-    requests = [pd.DataFrame({"history": [history]}) for history in users["items"][:REQUESTS].to_pylist()]
-    middle, slowest = 1000 * np.percentile(
-        [timed(partial(served.predict, request))[1] for request in requests], [50, 99]
-    )
-    items = len(champion.model.vocabulary)
-    print(f"\nOne history through MLflow, {items:,} items: median {middle:.1f} ms, 99th percentile {slowest:.1f} ms")
+    asked, batch = users[:REQUESTS].to_pylist(), champion.recommend(Request.of(users))["items"].to_pylist()
+    print(f"\nOne history through MLflow, {chosen.version.recipe} with {len(champion.model.vocabulary):,} items")
+    for columns in {"history": "items"}, {"history": "items", "times": "times"}:
+        requests = [pd.DataFrame({name: [user[key]] for name, key in columns.items()}) for user in asked]
+        answers, seconds = zip(*(timed(partial(served.predict, request)) for request in requests), strict=True)
+        same = np.mean([answer["items"][0] == own for answer, own in zip(answers, batch, strict=False)])
+        middle, slowest = 1000 * np.percentile(seconds, [50, 99])
+        print(
+            f"{' and '.join(columns)}: median {middle:.1f} ms, 99th percentile {slowest:.1f}, {same:.1%} as the batch"
+        )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from evenhand.benchmark.split import Split
-from evenhand.training.data.histories import Histories
+from evenhand.training.data.queries import Queries, Request
 from evenhand.training.data.shards import Selection
 from evenhand.training.data.vocabulary import Vocabulary
 from evenhand.training.evaluation.metrics import accuracy
@@ -54,7 +54,7 @@ class Race:
             pc.list_flatten(users["history"]), catalogue, split.item_stats.vocabulary.fields
         )
         self.targets = Targets.of(users, self.vocabulary)
-        self.histories = Histories.of(users["history"], self.vocabulary, CPU, None)
+        self.histories = Queries.of(Request(users["history"]), self.vocabulary, CPU).clicks
         np.savez(work / "sequences.npz", items=len(self.vocabulary), histories=self.histories.recent(LENGTH))
         times = [list(range(length)) for length in pc.list_value_length(users["history"]).to_pylist()]
         shard = {"user_id": users["user_id"], "draw": range(len(users)), "items": users["history"], "times": times}

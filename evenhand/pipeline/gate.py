@@ -64,9 +64,11 @@ class Comparison:
         if not within.intersection(new):
             challenger = max(new, key=lambda name: self.hits[name][LOGGED].value)
             return self._kept(challenger, f"No new model keeps {budget}, which is the incumbent's.")
-        challenger = max((name for name in new if name in within), key=lambda name: self._rate(name).value)
+        ranked = sorted((name for name in new if name in within), key=lambda name: -self._rate(name).value)
+        challenger = next((name for name in ranked if self._outdoes_baseline(name, ranked[0])), ranked[0])
         picked = f"{challenger} has the best {TITLES[RATES[self.evidence]]} of the new models"
         picked += f" that keep {budget} and are level with the baselines" if self.evidence == "clicks" else ""
+        picked += f", apart from a lead of {ranked[0]} that may be chance" * (challenger != ranked[0])
         if self.incumbent is None:
             return Decision(challenger, challenger, f"{picked}, and there is no champion from an earlier day.")
         if not self._has_enough_users(challenger):
@@ -109,6 +111,13 @@ class Comparison:
             sunk = f"But with the losses of earlier days it would be {1 - standing:.1%} below the best recent champion."
             return self._kept(challenger, f"{reason} {sunk}")
         return Decision(challenger, challenger, reason, standing, has_beaten_incumbent=True)
+
+    def _outdoes_baseline(self, name: str, leader: str) -> bool:
+        """On clicks: with clearly more logged hits than a baseline that leads, and not clearly fewer weighted ones."""
+        if self.evidence != "clicks" or leader not in self.baselines or name in self.baselines:
+            return False
+        has_more = paired_interval(self.hits[name][LOGGED], self.hits[leader][LOGGED])[0] > 0
+        return has_more and paired_interval(self._rate(name), self._rate(leader))[1] >= 0
 
     def _why_no_yardstick(self, within: set[str]) -> str | None:
         if self.incumbent and self.incumbent.outdated:

@@ -91,7 +91,7 @@ STEPS = {
             TrainedModel,
             "train:Train",
             (Sequences, PreferencePairs, CoVisitCounts, Popularity, MutualInformation),
-            logic=3,
+            logic=4,
             per_model=True,
         ),
         Step(

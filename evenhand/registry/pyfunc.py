@@ -24,7 +24,7 @@ class Predictor:
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         def column(name: str, kind: pa.DataType) -> pa.Array | None:
-            return pa.array(model_input[name], kind, from_pandas=True) if name in model_input else None
+            return pa.array(model_input[name].tolist(), kind, from_pandas=True) if name in model_input else None
 
         histories, excluded = (column(name, pa.list_(pa.string())) for name in ("history", "exclude"))
         refusal = MlflowException.invalid_parameter_value  # of any other error, a server hides the message
@@ -34,12 +34,12 @@ class Predictor:
         given = sum(len(lists.values) for lists in (histories, excluded) if lists is not None)
         if max(given, k * len(model_input)) > MOST_IDS:
             raise refusal(f"A request may hold {MOST_IDS:,} item ids, and ask for as many. Split this one.")
-        times = _times(model_input["times"], histories) if "times" in model_input else None
+        times = _times(model_input["times"].tolist(), histories) if "times" in model_input else None
         lists = self.retriever.recommend(Request(histories, column("user_id", pa.string()), times, excluded), k)
         return pd.DataFrame(lists.to_pydict(), index=model_input.index)
 
 
-def _times(column: "pd.Series[Any]", histories: pa.Array) -> pa.Array:
+def _times(column: list[Any], histories: pa.Array) -> pa.Array:
     """As lists of numbers. Only their order matters, so numbers may be in any unit."""
     refusal = MlflowException.invalid_parameter_value
     try:

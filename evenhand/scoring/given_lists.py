@@ -50,9 +50,9 @@ def read_lists(file: Path, events: Events) -> pa.Table:
         convert(Conversion(file, text := Path(scratch, "lists.parquet"), "", columns))
         db.execute(ROWS, columns | {"whole": WHOLE_NUMBER, "sign": 1 if is_ranked else -1, "file": str(text)})
         for query, fault in FAULTS.items():
-            if found := db.sql(query).fetchone():
+            for found in db.sql(query).limit(1).fetchall():
                 raise UsageError(f"{file} {fault.format(*found)}.")
-        if is_ranked and (found := db.sql(SHARED_RANK).fetchone()):
+        for found in db.sql(SHARED_RANK).limit(1).fetchall() if is_ranked else ():
             raise UsageError(
                 f"{file} gives the user {found[0]!r:.80} several items at rank {found[1]}. A user has one list."
             )

@@ -17,7 +17,7 @@ def loaded(folder, text, encoding="utf-8"):
 def test_the_least_config_gets_the_documented_defaults(tmp_path, encoding):
     config = loaded(tmp_path, f"# café\r\n{LEAST}", encoding)
 
-    assert [model.name for model in config.models] == ["auto", "sampled-softmax", "popular"]
+    assert [model.name for model in config.models] == ["auto", "sampled-softmax", "popular", "co-visits", "repeats"]
     assert (config.timezone, config.window_days, config.candidates.k, config.candidates.exclude_seen) == (
         "UTC",
         28,
@@ -81,7 +81,7 @@ def test_an_entry_changes_its_presets_parts_and_adds_to_its_tasks(tmp_path):
       - {recipe: ccl4rec, negatives: {kind: queue, count: 9}, tasks: [ssl-cfm]}
       - {recipe: bpr, negatives: uniform}"""
 
-    first, second, third, _ = loaded(tmp_path, LEAST + "items: {path: a, id: b, features: [c]}\n" + models).models
+    first, second, third, *_ = loaded(tmp_path, LEAST + "items: {path: a, id: b, features: [c]}\n" + models).models
 
     assert (first.negatives.kind, first.native_strength) == ("cached", 0.5)
     assert [(task.kind, task.weight) for task in first.tasks] == [("u2u", 0.3), ("ssl-rfm", 1)]

@@ -30,7 +30,8 @@ def test_the_dag_has_the_graphs_steps_and_edges_with_retries_and_time_outs(daily
         "ingest": {"wait"},
         "validate": {"ingest"},
         **{name: {"validate"} for name in data},
-        "train": data,
+        "co-visits": {"sequences"},
+        "train": {*data, "co-visits"},
         "evaluate": {"train"},
         "register": {"evaluate"},
         "candidates": {"register"},
@@ -40,7 +41,9 @@ def test_the_dag_has_the_graphs_steps_and_edges_with_retries_and_time_outs(daily
         "clean": {"report"},
     }
     assert all(task.retries and task.execution_timeout for task in dag.tasks)
-    assert dag.task_dict["train"].expand_input.value == {"model": ["incumbent", "auto", "popular"]}
+    assert dag.task_dict["train"].expand_input.value == {
+        "model": ["incumbent", "auto", "popular", "co-visits", "repeats"]
+    }
     assert [task.task_id for task in dag.tasks if task.pool == "gpu"] == ["train"]
 
 

@@ -4,27 +4,29 @@ import pytest
 from evenhand.config.policies import Gate
 from evenhand.pipeline.gate import Comparison, Incumbent
 from evenhand.training.evaluation.intervals import Ratio
-from evenhand.training.settings.evidence import LOGGED, RATES
+from evenhand.training.settings.evidence import LOGGED, RATES, TOPS
 
 
 def judged(users=3000, evidence="clicks", **rates):
     """Independent hits at exactly each model's logged rate and its rate under the evidence."""
     rng = np.random.default_rng(0)
-    return {
+    hits = {
         name: {
             key: Ratio(1.0 * (rng.permutation(users) < rate * users), np.ones(users))
             for key, rate in zip((LOGGED, RATES[evidence]), pair, strict=True)
         }
         for name, pair in rates.items()
     }
+    return {name: own | dict.fromkeys(TOPS, own[LOGGED]) for name, own in hits.items()}
 
 
 def decide(hits, evidence="clicks", incumbent=None, settings=None):
     incumbent = incumbent or (Incumbent() if "incumbent" in hits else None)
-    return Comparison(hits, evidence, incumbent, settings or Gate(), {"popular"} & hits.keys()).decide()
+    baselines = [name for name in hits if name in ("popular", "repeats")]
+    return Comparison(hits, evidence, incumbent, settings or Gate(), baselines, {"popular"} & hits.keys()).decide()
 
 
-MODELS = {"popular": (0.5, 0.1), "mild": (0.48, 0.2), "borderline": (0.395, 0.3), "wild": (0.2, 0.6)}
+MODELS = {"popular": (0.1, 0.1), "mild": (0.5, 0.2), "borderline": (0.395, 0.3), "wild": (0.2, 0.6)}
 
 
 def test_the_challenger_is_the_best_on_rare_items_that_is_not_clearly_outside_the_budget():
@@ -77,7 +79,7 @@ def test_a_model_that_is_the_baseline_and_a_hair_more_does_not_clear_the_floor()
 def test_models_that_are_each_a_twentieth_worse_than_the_last_are_soon_stopped():
     def hits(rate):
         ratio = Ratio(np.full(3000, rate), np.ones(3000))
-        return {LOGGED: ratio, RATES["clicks"]: ratio}
+        return dict.fromkeys([LOGGED, RATES["clicks"], *TOPS], ratio)
 
     rate, incumbent, accepted = 0.5, Incumbent(), 0
     for _ in range(13):
@@ -114,3 +116,32 @@ def test_on_thin_evidence_the_baseline_is_served_when_both_models_have_sunk_belo
     decision = Comparison(hits, "clicks", Incumbent(), Gate(), ["popular"]).decide_on_thin_evidence("new", "")
 
     assert decision.winner == "popular"
+
+
+def test_on_clicks_a_model_that_is_clearly_below_a_baseline_is_not_published_however_fair():
+    hits = judged(popular=(0.2, 0.05), repeats=(0.5, 0.2), fair=(0.44, 0.4))
+
+    assert decide(hits).winner == "repeats"
+    assert decide(hits, settings=Gate(keep_logged=0)).winner == "repeats"
+
+
+def test_a_model_that_is_level_over_the_list_but_clearly_worse_at_its_top_is_not_published():
+    hits = judged(repeats=(0.5, 0.2), new=(0.52, 0.4))
+    assert decide(hits).winner == "new"
+
+    hits["new"]["top_10_hit_rate"] = judged(new=(0.4, 0))["new"][LOGGED]
+
+    assert decide(hits).winner == "repeats"
+
+
+@pytest.mark.parametrize(
+    ("new", "winner"), [((0.56, 0.295), "new"), ((0.56, 0.25), "repeats"), ((0.5, 0.295), "repeats")]
+)
+def test_a_baseline_that_leads_by_chance_gives_way_to_a_model_with_clearly_more_hits(new, winner):
+    assert decide(judged(repeats=(0.5, 0.3), new=new)).winner == winner
+
+
+def test_a_model_need_not_beat_a_strong_baseline_by_the_tolerance_to_replace_an_outdated_incumbent():
+    hits = judged(incumbent=(0.4, 0.5), popular=(0.2, 0.05), repeats=(0.5, 0.3), new=(0.53, 0.31))
+
+    assert decide(hits, incumbent=Incumbent(outdated="its entry is now a blend")).winner == "new"

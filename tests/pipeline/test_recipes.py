@@ -14,6 +14,7 @@ import contract
 import planted
 from evenhand.pipeline.results import Evaluation
 from evenhand.registry.packaging import package
+from evenhand.training.data.queries import Request
 from projects import SMALL, Project, march, taste_log, with_impressions
 
 REQUEST = {"history": [[], ["t1-1"], ["t2-1", "unknown", "t3-3"], ["t0-0"]], "user_id": ["u0", "u1", "u2", "new"]}
@@ -26,7 +27,7 @@ def test_a_recipe_gives_the_same_lists_after_a_round_trip_through_mlflow(tmp_pat
 
     served = mlflow.pyfunc.load_model(str(package(retriever, tmp_path))).predict(pd.DataFrame(REQUEST))
 
-    assert served.to_dict("list") == retriever.recommend(*map(pa.array, REQUEST.values())).to_pydict()
+    assert served.to_dict("list") == retriever.recommend(Request(*map(pa.array, REQUEST.values()))).to_pydict()
 
 
 @pytest.fixture(scope="module")

@@ -1,20 +1,25 @@
 """Tiny click sequences with a known pattern, for tests of training alone."""
 
+from collections import Counter
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
 from evenhand.training.data.batches import Batch
+from evenhand.training.data.co_visits import CoVisits
 from evenhand.training.data.item_stats import ItemStats
+from evenhand.training.data.queries import Request
 from evenhand.training.data.shards import Selection
 from evenhand.training.data.training_stats import TrainingStats
 from evenhand.training.data.vocabulary import NONE, Vocabulary
 from evenhand.training.fit.corpus import Corpus
 from evenhand.training.fit.trainer import train
 from evenhand.training.recipes.model import Model
-from evenhand.training.retrieval.item_bias import ItemBias
-from evenhand.training.scorers.retriever import Retriever
+from evenhand.training.scorers.retriever import ListRule, Retriever
+from evenhand.training.scorers.terms import Terms
 from evenhand.training.settings.correction import HALF_LIVES, Correction
 from evenhand.training.settings.recipe import RecipeSettings
 
@@ -79,12 +84,19 @@ def vocabulary_of(items=ITEMS, with_features=False):
     return Vocabulary.build(pa.array(items), pa.table({"item_id": items, "features": features}), ["taste", "tags"])
 
 
-def item_stats_of(vocabulary, clicks=None, eligible=None):
+def item_stats_of(vocabulary, clicks=None, eligible=None, sequences=()):
     clicks = np.ones(len(vocabulary), int) if clicks is None else np.array(clicks)
     eligible = np.ones(len(vocabulary), bool) if eligible is None else np.array(eligible)
-    return ItemStats(
-        vocabulary, eligible, clicks, np.outer(clicks, np.ones(len(HALF_LIVES))), np.zeros(len(clicks), bool)
-    )
+    decayed, together = np.outer(clicks, np.ones(len(HALF_LIVES))), co_visits_of(vocabulary, sequences, clicks)
+    return ItemStats(vocabulary, eligible, clicks, decayed, np.zeros(len(clicks), bool), co_visits=together)
+
+
+def co_visits_of(vocabulary, sequences, clicks):
+    """Each click counts once for the one just before it, in both spans."""
+    place = {item: place for place, item in enumerate(vocabulary.ids.to_pylist())}
+    counts = Counter((place[first], place[second]) for own in sequences for first, second in pairwise(own))
+    pairs = np.array(list(counts), dtype=np.int64).reshape(-1, 2)
+    return CoVisits.of(*pairs.T, np.outer(list(counts.values()), [1, 1]).astype(np.float32), clicks)
 
 
 def settings_of(recipe, **changes):
@@ -131,13 +143,13 @@ def gradient(loss, parameter):
 START = torch.tensor(0.0)  # of training, as a recipe is told its progress
 
 
-def retriever_of(model, k=5, correction=None, item_stats=None, exclude_seen=True):
-    bias = ItemBias.of(model, item_stats or item_stats_of(model.vocabulary), correction or Correction(None, None))
-    return Retriever(model, bias, k, exclude_seen)
+def retriever_of(model, k=5, correction=None, item_stats=None, exclude_seen=True, blocked=(), **rule):
+    terms = Terms.of(model, item_stats or item_stats_of(model.vocabulary), [correction or Correction(None, None)])
+    return Retriever(model, terms, ListRule(k, exclude_seen, **rule), blocked)
 
 
 def recommend(retriever, *requests):
-    return retriever.recommend(lists(list(requests)))["items"].to_pylist()
+    return retriever.recommend(Request(lists(list(requests))))["items"].to_pylist()
 
 
 def share_in_taste(model):

@@ -1,5 +1,6 @@
 """What a scorer is asked: users' histories, and what their lists must not hold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from .histories import Histories
@@ -68,9 +70,20 @@ class Queries:
     def __len__(self) -> int:
         return len(self.clicks)
 
-    def take(self, rows: Tensor) -> Self:
+    @property
+    def has_clicks(self) -> NDArray[np.bool_]:
+        bounds = self.clicks.bounds.cpu().numpy()
+        return np.asarray(bounds[1:] > bounds[:-1])
+
+    def take(self, rows: Tensor | Indices) -> Self:
         """The rows [N], which are distinct and in order."""
-        return self if len(rows) == len(self) else self._taken(rows)
+        return self if len(rows) == len(self) else self._taken(torch.as_tensor(rows, device=self.clicks.items.device))
+
+    def split(self, size: int) -> Iterator[tuple[Indices, Self]]:
+        """Into blocks, each with its rows."""
+        for start in range(0, len(self), size):
+            rows = np.arange(start, min(start + size, len(self)))
+            yield rows, self.take(rows)
 
     def _taken(self, rows: Tensor) -> Self:
         return replace(

@@ -91,7 +91,7 @@ class Evaluator:
         def chosen(settings: RecipeSettings, points: Mapping[Correction, Hits]) -> Correction:
             if evidence == "clicks":
                 least = keep_logged * best_of(LOGGED, lambda _: True).value
-                baselines = {name: best_of(name, lambda own: own.is_baseline) for name in (LOGGED, *TOPS)}
+                baselines = {name: best_of(name, lambda own: own.is_baseline) for name in (LOGGED, *TOPS, rate)}
                 return choose_correction(points, rate, least, errors_to_debias(settings), baselines)
             if settings.blend and settings.has_own_prior:
                 rival = best_of(rate, lambda own: not own.has_own_prior) if evidence == "impressions" else None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..settings.correction import Correction
-from ..settings.evidence import LOGGED
+from ..settings.evidence import LOGGED, TOPS
 from ..settings.recipe import RecipeSettings
 from .intervals import Ratio, paired_error
 from .targets import Hits
@@ -12,6 +12,7 @@ STRENGTHS = tuple(step / 8 for step in range(9))
 UNTUNED_STRENGTH = 0.5
 UNTUNED_HALF_LIFE = 24.0
 ERRORS = 2.0  # the standard errors by which a difference is taken as shown
+LESSER_ERRORS = 1.0  # for the further comparisons with the baselines, which would otherwise leave a small log no room
 
 
 def corrections_to_try(
@@ -47,16 +48,21 @@ def errors_to_debias(settings: RecipeSettings) -> float:
 def choose_correction(
     tried: Mapping[Correction, Hits], rate: str, least_logged: float, errors: float = 1.0, baselines: Hits | None = None
 ) -> Correction:
-    """The correction with the best `rate`, among those whose logged hit rate is at least `least_logged`, and that
-    are shown to be no worse than each of the `baselines`' best rates. Failing that, it has the best logged hit rate.
+    """The correction with the best `rate`, among those that keep enough logged hits, or else the one with the most.
 
-    Debiasing must earn its place: the mildest strength within `errors` standard errors of the best is taken.
+    Enough is `least_logged`, and shown to be no less than the `baselines`' best, in the whole list and at its top.
+    Debiasing must earn its place: a milder strength within `errors` standard errors of the best is preferred, as
+    long as its `rate` is ahead of the baselines' too.
     """
+    floors = baselines or {}
+    margins = {
+        name: margin for name, margin in (dict.fromkeys(TOPS, LESSER_ERRORS) | {LOGGED: ERRORS}).items() if floors
+    }
     allowed = {
         correction: hits[rate]
         for correction, hits in tried.items()
         if hits[LOGGED].value >= least_logged
-        and all(_is_no_worse(hits[name], floor) for name, floor in (baselines or {}).items())
+        and all(_is_no_worse(hits[name], floors[name], margin) for name, margin in margins.items())
     }
     if not allowed:
         return max(tried, key=lambda correction: tried[correction][LOGGED].value)
@@ -65,6 +71,7 @@ def choose_correction(
         correction
         for correction, ratio in allowed.items()
         if best.value - ratio.value <= errors * paired_error(best, ratio)
+        and (ratio is best or not floors or _is_no_worse(ratio, floors[rate], LESSER_ERRORS))
     ]
     return min(as_good, key=lambda correction: (correction.strength or 0, -allowed[correction].value))
 
@@ -87,5 +94,5 @@ def choose_towards_click_rate(rates: Mapping[Correction, Ratio], rival: Ratio | 
     return max([best, *good], key=lambda correction: correction.strength or 0)
 
 
-def _is_no_worse(rate: Ratio, other: Ratio) -> bool:
-    return rate.value - other.value >= ERRORS * paired_error(rate, other)
+def _is_no_worse(rate: Ratio, other: Ratio, errors: float = ERRORS) -> bool:
+    return rate.value - other.value >= errors * paired_error(rate, other)

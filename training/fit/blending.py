@@ -69,9 +69,9 @@ def _examples(model: Model, held_out: Evaluator, evidence: str) -> list[Example]
     offsets = np.zeros(size, np.float32)
     if evidence == "impressions" and held_out.exposure:
         offsets[:] = np.log(held_out.exposure["impressions"].clip(WEIGHT_FLOORS["impressions"] / MOST_CORRECTION))
-    asked, examples = queries.clicks.lengths.nonzero()[:, 0], []
+    asked, examples = np.flatnonzero(queries.has_clicks), []
     for rows, shortlist in blend.shortlists(queries.take(asked), LIST_LENGTH):
-        events, owners = targets.events_of(asked.cpu().numpy()[rows])
+        events, owners = targets.events_of(asked[rows])
         events, owners = events[is_counted[events]], owners[is_counted[events]]
         (clicks,) = UserItems.summed(len(rows), owners, targets.items[events], [np.ones(len(events))]).at(
             shortlist.items

@@ -22,6 +22,7 @@ from .checkpoints import Checkpoints
 from .corpus import Corpus
 from .trainer import Curve, train_further
 
+FULL_STEPS, MOST_PASSES = 300, 4
 ONE_USER_IN = 20
 MOST_EXAMPLES_CHECKED = 20_000
 FEWEST_USERS_CHECKED = 30
@@ -39,11 +40,20 @@ class FineTuned:
 
 
 def fine_tune(
-    model: Model, corpus: Corpus, since: int, turn: int, label: str, checkpoints: Checkpoints | None = None
+    model: Model,
+    corpus: Corpus,
+    since: int,
+    turn: int,
+    label: str,
+    checkpoints: Checkpoints | None = None,
+    topped_up_until: int | None = None,
 ) -> FineTuned:
     """Train in place on the examples from `since` (microseconds), and fail if that did clear harm.
 
     One user in twenty is left out to check on. `turn` picks them, so that they differ from day to day.
+
+    A short pass ends before the optimiser has warmed up, and so hardly learns the newest clicks. Given where the
+    examples end, it is topped up towards FULL_STEPS with the days before them, and then with more passes.
     """
     if model.network is None:
         return FineTuned([], {})
@@ -52,7 +62,12 @@ def fine_tune(
         return np.asarray(draws % ONE_USER_IN == turn % ONE_USER_IN)
 
     settings, network = model.settings, model.network
-    recent = _unseen(model, corpus, Selection(since, users=lambda draws: ~is_left_out(draws)))
+    selection, passes = Selection(since, users=lambda draws: ~is_left_out(draws)), settings.catch_up_epochs
+    recent = _unseen(model, corpus, selection)
+    if topped_up_until and 0 < passes * recent.steps < FULL_STEPS:
+        span = (topped_up_until - since) * FULL_STEPS // (passes * recent.steps)
+        recent = _unseen(model, corpus, replace(selection, since=topped_up_until - span))
+        passes = max(passes, min(MOST_PASSES, round(FULL_STEPS / recent.steps)))
     left_out = corpus.examples(
         model, Selection(since, users=is_left_out), "pairs" if settings.needs_pairs else "clicks"
     )
@@ -60,7 +75,7 @@ def fine_tune(
     popularity = (1 if settings.has_own_prior else settings.native_strength) * (recent.counts + 1).log()
     ranked = recent.counts.argsort(descending=True, stable=True)[:MOST_ITEMS_RANKED]
     before = _accuracy(network, left_out, popularity, ranked)
-    curve = _pass(network, model, corpus, recent, label, checkpoints)
+    curve = _pass(network, model, corpus, recent, passes, label, checkpoints)
     if len(before.earned) < FEWEST_USERS_CHECKED:
         return FineTuned(curve, {})
     after = _accuracy(network, left_out, popularity, ranked)
@@ -77,7 +92,8 @@ def pass_over(model: Model, corpus: Corpus, unseen: Selection, label: str, check
     """The pass of `fine_tune` without its check, and so on all users."""
     if model.network is None or unseen.since >= unseen.until:
         return []
-    return _pass(model.network, model, corpus, _unseen(model, corpus, unseen), label, checkpoints)
+    recent = _unseen(model, corpus, unseen)
+    return _pass(model.network, model, corpus, recent, model.settings.catch_up_epochs, label, checkpoints)
 
 
 def _unseen(model: Model, corpus: Corpus, selection: Selection) -> Examples:
@@ -86,10 +102,16 @@ def _unseen(model: Model, corpus: Corpus, selection: Selection) -> Examples:
 
 
 def _pass(
-    network: Recipe, model: Model, corpus: Corpus, recent: Examples, label: str, checkpoints: Checkpoints | None
+    network: Recipe,
+    model: Model,
+    corpus: Corpus,
+    recent: Examples,
+    passes: int,
+    label: str,
+    checkpoints: Checkpoints | None,
 ) -> Curve:
     clicks = corpus.examples(model, Selection(until=recent.selection.since)).clicks + recent.clicks
-    steps = model.settings.catch_up_epochs * recent.steps
+    steps = passes * recent.steps
     return train_further(
         network, recent, TrainingStats(recent.counts, clicks, steps, corpus.mutual_information), label, checkpoints
     )

@@ -97,7 +97,8 @@ class Procedure:
         fitted = self.train(self.untrained(settings, source, eve), eve)
         if fitted.examples:
             save_model(fitted.model, plan.evaluated)
-            return self._fine_tuned(fitted, plan, {"loss": fitted.curve})
+            # Only here, since weights that are carried on from day to day would learn the window by heart.
+            return self._fine_tuned(fitted, plan, {"loss": fitted.curve}, tops_up=settings.blend)
         log.info("%s: nothing precedes the holdout, so it trains on all that there is, and is not evaluated", self.name)
         fitted = self.train(self.untrained(settings, source, plan.day), plan.day)
         save_model(fitted.model, plan.served)
@@ -145,17 +146,18 @@ class Procedure:
         for combiner, folder in zip(combiners, (plan.evaluated, plan.served), strict=True):
             save_combiner(combiner, folder)
 
-    def _fine_tuned(self, fitted: Fitted, plan: DayPlan, curves: dict[str, Curve]) -> DayOutcome:
+    def _fine_tuned(self, fitted: Fitted, plan: DayPlan, curves: dict[str, Curve], tops_up: bool = False) -> DayOutcome:
         served = self._carried(fitted.model, plan.day)
-        tuned = self._fine_tune(served, fitted.last_day, plan.day)
+        tuned = self._fine_tune(served, fitted.last_day, plan.day, tops_up)
         save_model(served, plan.served)
         return DayOutcome(served.settings, True, curves | {"catch_up_loss": tuned.curve}, tuned.metrics)
 
-    def _fine_tune(self, model: Model, last_day: date, day: date) -> FineTuned:
+    def _fine_tune(self, model: Model, last_day: date, day: date, tops_up: bool) -> FineTuned:
         if model.click_towers:
-            self._for_click_towers._fine_tune(model.click_towers, last_day, day)
+            self._for_click_towers._fine_tune(model.click_towers, last_day, day, tops_up)
         since, label = self.start_of(last_day + timedelta(1)), f"{self.name}'s fine-tuning"
-        return fine_tune(model, self.corpus, since, day.toordinal(), label, self._checkpoints("catch-up"))
+        until = self.start_of(day + timedelta(1)) if tops_up else None
+        return fine_tune(model, self.corpus, since, day.toordinal(), label, self._checkpoints("catch-up"), until)
 
     @property
     def _for_click_towers(self) -> "Procedure":

@@ -1,12 +1,10 @@
-"""Exact searches under one item bias, and the search by the prior alone."""
+"""Exact searches under one item bias."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
-from ..data.queries import Queries
-from ..data.vocabulary import NONE
 from .queries import EncodedQueries
 from .scoring import affinity
 from .search import Found, Head, Search
@@ -16,7 +14,7 @@ SHARE_SCORED_TWICE = 0.03  # of the users, for whom the pruned search's head is 
 MARGIN = 1.001  # for rounding
 
 
-class Exhaustive(Search[EncodedQueries]):
+class Exhaustive(Search):
     """Scores every item. No block may be larger than the one before it, whose memory it takes over."""
 
     def __init__(self, items: Tensor, bias: Tensor) -> None:
@@ -32,7 +30,7 @@ class Exhaustive(Search[EncodedQueries]):
         yield Found(*top_k(self._room.add_(self._bias), k))
 
 
-class Pruned(Search[EncodedQueries]):
+class Pruned(Search):
     """Leaves out the items whose bias is too low for any affinity to lift them into a list.
 
     No affinity exceeds the product of the vectors' lengths. Where the biases are far apart, as under a prior that
@@ -58,26 +56,3 @@ class Pruned(Search[EncodedQueries]):
         """[U] below which no item can enter each list."""
         least: Tensor = scores[:, -1] - MARGIN * self._longest * queries.vectors.norm(dim=2).amax(dim=1)
         return least
-
-
-class ByPrior(Search[Queries]):
-    """For users who cannot be encoded. It reads only as many of the leading items as any of them could need."""
-
-    def __init__(self, priors: Iterable[Tensor], depth: int) -> None:
-        """`depth` is at least the largest `width` that will be asked for."""
-        self.depth = depth
-        leading = [top_k(prior[None], depth) for prior in priors]
-        self._leading = [(items[0], scores[0], *items[0].sort()) for items, scores in leading]
-
-    def width(self, queries: Queries, k: int) -> int:
-        return k + int(queries.banned.lengths.max())
-
-    def best(self, queries: Queries, k: int) -> Iterator[Found]:
-        banned, width = queries.banned, self.width(queries, k)
-        for items, prior, by_index, ranks in self._leading:
-            scores = prior[:width].repeat(len(queries), 1)
-            places = torch.searchsorted(by_index, banned.items).clamp_max(len(items) - 1)
-            is_here = (by_index[places] == banned.items) & (ranks[places] < width)
-            scores[banned.owners()[is_here], ranks[places[is_here]]] = -torch.inf
-            columns, values = top_k(scores, k)
-            yield Found(items[columns].masked_fill(columns == NONE, NONE), values)

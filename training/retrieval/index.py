@@ -78,7 +78,7 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Indexed(Search[EncodedQueries]):
+class Indexed(Search):
     """Leaves to exact search the users whose exclusions leave fewer than k of what the tail gave."""
 
     index: Index

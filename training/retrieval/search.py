@@ -3,18 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
 
-from ..data.queries import Queries
 from ..data.vocabulary import NONE, Indices
 from .queries import EncodedQueries
 from .scoring import affinity, block_size
 from .top_k import top_k
-
-AnyQueries = TypeVar("AnyQueries", bound=Queries)
 
 
 @dataclass(frozen=True)
@@ -28,18 +24,18 @@ class Found:
 Block = tuple[Indices, int, Found]  # some users' rows in order, the place of a correction, and their lists under it
 
 
-class Search(ABC, Generic[AnyQueries]):
+class Search(ABC):
     """One way to find the best items, under each of the item biases that it was made for."""
 
     @abstractmethod
-    def width(self, queries: AnyQueries, k: int) -> int:
+    def width(self, queries: EncodedQueries, k: int) -> int:
         """How many scores it holds for a user at once, which bounds the number of users in a block."""
 
     @abstractmethod
-    def best(self, queries: AnyQueries, k: int) -> Iterator[Found]:
+    def best(self, queries: EncodedQueries, k: int) -> Iterator[Found]:
         """A block's lists, under each bias in turn."""
 
-    def settle(self, queries: AnyQueries, waiting: Tensor, k: int) -> Iterator[Block]:
+    def settle(self, queries: EncodedQueries, waiting: Tensor, k: int) -> Iterator[Block]:
         """Search for the users of the mask `waiting` [U], and clear it for those whose lists are final."""
         if not len(everyone := waiting.nonzero()[:, 0]):
             return

@@ -24,7 +24,7 @@ BAND = 64
 HOPELESS = -1e30  # a bound that is finite, so that every band can be chosen
 
 
-class Sweep(Search[EncodedQueries]):
+class Sweep(Search):
     """Holds the items' vectors in an order of its own. `columns` [M] gives each item's place there."""
 
     items: Tensor

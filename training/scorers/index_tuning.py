@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-import torch
+import numpy as np
 
 from ..data.queries import Queries
 from ..data.vocabulary import Floats
@@ -18,12 +18,12 @@ ROUNDING = 1e-4
 
 def tuned_index(served: Towers, sample: Queries, k: int) -> tuple[Index, float] | None:
     """With its recall. Half of the sampled users tune it, and half measure it. None if no effort is enough."""
-    rows = sample.clicks.lengths.nonzero()[:, 0]
+    rows = np.flatnonzero(sample.has_clicks)
     if len(rows) < 2:
         return None
     # Blocked items go in too, since a copy of this model may unblock them.
     towers = Towers(served.network, served.unblocked, items=served.items)
-    scale = float(torch.linalg.norm(encoded(towers.network, sample.take(rows)).vectors, dim=2).mean()) or 1
+    scale = float(encoded(towers.network, sample.take(rows)).vectors.norm(dim=2).mean()) or 1
     index, (tuning, measuring) = (
         Index.build(towers.items, towers.bias, scale),
         (sample.take(rows[n::2]) for n in (0, 1)),

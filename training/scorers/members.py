@@ -58,7 +58,7 @@ class PopularMember(Member):
 
     def opinion(self, queries: Queries, k: int) -> Opinion:
         return Opinion(
-            self.popular.lists(queries, max(DEPTH, k)).items,
+            self.popular.best(queries, max(DEPTH, k)),
             lambda items: {name: prior.take(items) for name, prior in self.priors.items()},
         )
 

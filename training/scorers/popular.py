@@ -2,43 +2,59 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
 
 from ..data.queries import Queries
 from ..data.vocabulary import NONE, Floats, Indices
-from ..retrieval.exact_search import ByPrior
-from ..retrieval.search import Block
+from ..retrieval.search import Block, Found
+from ..retrieval.top_k import top_k
 from ..settings.members import MEMBERS
 from ..settings.presets import POPULAR
 from .scorer import Scorer
 
+PLACES_PER_BLOCK = 2**22
+
 
 class Popular(Scorer):
-    def __init__(self, priors: Sequence[Floats], device: torch.device) -> None:
+    """Reads only as many of the leading items as any user could need."""
+
+    def __init__(self, priors: Sequence[Floats]) -> None:
         """Each correction's log prior [M], with -inf for an item that must not be offered."""
-        self.priors, self.size, self._device = priors, len(priors[0]), device
-        self._search: ByPrior | None = None
+        self.priors, self.size = priors, len(priors[0])
+        self._leading: list[tuple[Indices, Indices]] = []  # under each prior: the items, and the order that sorts them
 
     def blocks(self, queries: Queries, k: int, explain: bool = False) -> Iterator[Block]:
-        if not len(queries):
-            return
-        k, everyone = min(k, self.size), torch.ones(len(queries), dtype=torch.bool, device=self._device)
-        for rows, place, found in self.search(k + int(queries.banned.lengths.max())).settle(queries, everyone, k):
-            yield rows, place, replace(found, reasons=np.full(found.items.shape, MEMBERS.index(POPULAR)))
+        width = k + int(np.bincount(queries.flat_banned[0]).max(initial=0))
+        for rows, block in queries.split(1 + PLACES_PER_BLOCK // width):
+            for place, prior in enumerate(self.priors):
+                items = self.best(block, k, place)
+                scores = np.where(items == NONE, np.float32(-np.inf), prior[items])
+                reasons = np.full(items.shape, MEMBERS.index(POPULAR)) if explain else None
+                yield rows, place, Found(torch.from_numpy(items), torch.from_numpy(scores), reasons=reasons)
+
+    def best(self, queries: Queries, k: int, correction: int = 0) -> Indices:
+        """[U, min(k, M)]"""
+        rows, banned = queries.flat_banned
+        width = min(self.size, k + int(np.bincount(rows).max(initial=0)))
+        leading, order = self._at_least(width)[correction]
+        ranks = order[np.searchsorted(leading, banned, sorter=order).clip(max=len(order) - 1)]
+        is_here = (leading[ranks] == banned) & (ranks < width)
+        items = leading[None, :width].repeat(len(queries), axis=0)
+        items[rows[is_here], ranks[is_here]] = NONE
+        return items[np.arange(len(items))[:, None], np.argsort(items == NONE, axis=1, stable=True)[:, :k]]
 
     def scores(self, queries: Queries, items: Indices) -> Floats:
         return np.where(items == NONE, np.float32(-np.inf), self.priors[0][items])
 
-    def search(self, depth: int) -> ByPrior:
-        """It is kept for later requests, unless one needs more of the leading items."""
-        search = self._search
-        if search is None or search.depth < depth:
-            priors = (torch.tensor(prior, device=self._device) for prior in self.priors)
-            search = self._search = ByPrior(priors, 2 * depth)
-        return search
+    def _at_least(self, depth: int) -> list[tuple[Indices, Indices]]:
+        """They are kept for later requests, unless one needs more."""
+        leading = self._leading
+        if not leading or len(leading[0][0]) < depth:
+            tops = (top_k(torch.tensor(prior)[None], 2 * depth)[0][0].numpy() for prior in self.priors)
+            leading = self._leading = [(items, items.argsort()) for items in tops]
+        return leading
 
 
 class Personal(Scorer):
@@ -56,15 +72,14 @@ class Personal(Scorer):
         """Likewise."""
 
     def blocks(self, queries: Queries, k: int, explain: bool = False) -> Iterator[Block]:
-        has_clicks = queries.clicks.lengths > 0
+        has_clicks = queries.has_clicks
         for is_own, blocks in (~has_clicks, self.fallback.blocks), (has_clicks, self._blocks):
-            if len(rows := is_own.nonzero()[:, 0]):
-                places = rows.cpu().numpy()
+            if len(rows := np.flatnonzero(is_own)):
                 for own, correction, found in blocks(queries.take(rows), min(k, self.size), explain):
-                    yield places[own], correction, found
+                    yield rows[own], correction, found
 
     def scores(self, queries: Queries, items: Indices) -> Floats:
-        scores, rows = self.fallback.scores(queries, items), queries.clicks.lengths.nonzero()[:, 0]
-        if len(places := rows.cpu().numpy()):
-            scores[places] = np.where(items[places] == NONE, -np.inf, self._scores(queries.take(rows), items[places]))
+        scores = self.fallback.scores(queries, items)
+        if len(rows := np.flatnonzero(queries.has_clicks)):
+            scores[rows] = np.where(items[rows] == NONE, -np.inf, self._scores(queries.take(rows), items[rows]))
         return scores

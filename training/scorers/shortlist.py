@@ -47,7 +47,7 @@ class Shortlisting(Personal):
 
     def shortlists(self, queries: Queries, k: int) -> Iterator[tuple[Indices, Shortlist]]:
         """With their users' rows, a block at a time. Every user must have a click."""
-        for rows, block in _blocks_of(queries, k):
+        for rows, block in queries.split(_block_size(k)):
             opinions = self._opinions(block, k)
             yield rows, Shortlist.of(_union([opinion.proposed for opinion in opinions.values()]), opinions)
 
@@ -68,16 +68,14 @@ class Shortlisting(Personal):
 
     def _scores(self, queries: Queries, items: Indices) -> Floats:
         shortlists = (
-            Shortlist.of(items[rows], self._opinions(block, 1)) for rows, block in _blocks_of(queries, items.shape[1])
+            Shortlist.of(items[rows], self._opinions(block, 1))
+            for rows, block in queries.split(_block_size(items.shape[1]))
         )
         return np.concatenate([next(self._combined(shortlist.signals)) for shortlist in shortlists])
 
 
-def _blocks_of(queries: Queries, width: int) -> Iterator[tuple[Indices, Queries]]:
-    size = min(USERS_PER_BLOCK, 1 + PLACES_PER_BLOCK // width)
-    for start in range(0, len(queries), size):
-        rows = np.arange(start, min(start + size, len(queries)))
-        yield rows, queries.take(torch.from_numpy(rows).to(queries.clicks.items.device))
+def _block_size(width: int) -> int:
+    return min(USERS_PER_BLOCK, 1 + PLACES_PER_BLOCK // width)
 
 
 def _union(proposals: list[Indices]) -> Indices:

@@ -62,7 +62,7 @@ class Terms:
         if model.network is not None and model.combiner is None:
             return Towers(model.network, self.biases, blocked)
         priors = [bias.without(blocked).prior for bias in self.biases]
-        fallback = Popular(priors * max(1, len(self.strengths)), model.device)
+        fallback = Popular(priors * max(1, len(self.strengths)))
         if self.co_visits is None:
             return fallback
         is_offered = np.isfinite(priors[0])
@@ -71,7 +71,7 @@ class Terms:
             members[REPEATS] = RepeatsMember(is_offered)
         if model.combiner is None:
             return Baseline(members | {POPULAR: PopularMember(fallback, {PRIOR: priors[0]})}, fallback)
-        popular = Popular([np.where(is_offered, self.by_item[POPULAR], np.float32(-np.inf))], model.device)
+        popular = Popular([np.where(is_offered, self.by_item[POPULAR], np.float32(-np.inf))])
         members[POPULAR] = PopularMember(popular, {name: self.by_item[name] for name in PRIORS})
         towers = {name: self._member(name, own.network, blocked) for name, own in _towers(model).items() if own.network}
         vectors = Towers(towers[TOWERS].towers.network, self.biases, blocked, towers[TOWERS].towers.items)

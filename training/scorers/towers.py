@@ -32,7 +32,7 @@ class Towers(Personal):
         """`items` are the network's item vectors, if at hand."""
         self.network, self.items = network, item_vectors(network) if items is None else items
         self.unblocked, self._biases = biases, [bias.without(blocked) for bias in biases]
-        super().__init__(Popular([bias.prior for bias in self._biases], self.items.device))
+        super().__init__(Popular([bias.prior for bias in self._biases]))
         self.bias = padded(self._biases[0].personal, self.items.device)
         self.index: Index | None = None
         self.indexed_depth = 0  # the index's recall is known only so far down
@@ -56,7 +56,7 @@ class Towers(Personal):
             yield from Indexed(self.index, self.items, self.bias).settle(queries, waiting, k)
         elif len(queries) > 2 * size:
             if k not in self._pruned:
-                sample = queries.take(torch.arange(size, device=waiting.device))
+                sample = queries.take(np.arange(size))
                 (found,) = exhaustive.best(sample, k)
                 self._pruned, waiting[:size] = {k: Pruned(self.items, self.bias, sample, found)}, False
                 yield np.arange(size), 0, found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
@@ -28,7 +29,7 @@ def item_table(retriever: Retriever) -> Iterator[pa.Table]:
 def user_table(retriever: Retriever, users: pa.Table) -> pa.Table:
     """user_id and vector, from users' sequences: a row for each vector, and none without a known click."""
     ids, vectors = _user_vectors(retriever, users)
-    owners = ids.take(torch.arange(len(ids)).repeat_interleave(vectors.shape[1]).numpy())
+    owners = ids.take(np.arange(len(ids)).repeat(vectors.shape[1]))
     return pa.table({"user_id": owners, "vector": _lists(F.pad(vectors, (0, 1), value=1).flatten(0, 1))})
 
 
@@ -60,8 +61,8 @@ def _towers(retriever: Retriever) -> Towers:
 def _user_vectors(retriever: Retriever, users: pa.Table) -> tuple[pa.ChunkedArray, Tensor]:
     """The ids of those with a known click, and their vectors [N, K, d]."""
     queries = retriever.queries(Request.of(users))
-    rows = queries.clicks.lengths.nonzero()[:, 0]
-    return users["user_id"].take(rows.cpu().numpy()), encoded(_towers(retriever).network, queries.take(rows)).vectors
+    rows = np.flatnonzero(queries.has_clicks)
+    return users["user_id"].take(rows), encoded(_towers(retriever).network, queries.take(rows)).vectors
 
 
 def _lists(vectors: Tensor) -> pa.Array:

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 import planted
 from evenhand.training.data.batches import Pairs
+from evenhand.training.data.queries import Request
 from evenhand.training.data.training_stats import TrainingStats
 from evenhand.training.fit.stepper import Stepper
 from planted import START, gradient, network_of, random_batch, settings_of
@@ -104,7 +105,9 @@ def test_features_change_the_scores_of_ranknet_and_not_of_bpr(tmp_path, recipe, 
 def test_bpr_serves_a_known_user_from_their_vector_and_an_unknown_one_from_their_clicks(tmp_path, device):
     retriever = planted.retriever_of(planted.trained(tmp_path, settings_of("bpr", epochs=8), device), k=3)
 
-    answers = retriever.recommend(planted.lists([["t4-0", "t4-1"]] * 2), planted.lists([["u1", "new"]]).flatten())
+    answers = retriever.recommend(
+        Request(planted.lists([["t4-0", "t4-1"]] * 2), planted.lists([["u1", "new"]]).flatten())
+    )
 
     assert [set(map(planted.taste_of, items)) for items in answers["items"].to_pylist()] == [{"t1"}, {"t4"}]
 

@@ -5,7 +5,7 @@ import torch
 
 import planted
 from evenhand.training.data.batches import Batch, Futures, Windows
-from evenhand.training.data.histories import Histories
+from evenhand.training.data.queries import Queries, Request
 from evenhand.training.data.vocabulary import NONE
 from evenhand.training.nn.encoders.encoder import user_directions
 from evenhand.training.nn.tasks import Encoded
@@ -98,7 +98,7 @@ def test_after_u2u_an_unseen_users_halves_find_each_other(tmp_path, device):
     model = planted.trained(tmp_path, settings_of("u2u"), device, planted.vocabulary_of())
     matches = []
     for seed in range(1, 21):
-        unseen = Histories.of(planted.lists(planted.histories(6, seed=seed)), model.vocabulary, device, None)
+        unseen = Queries.of(Request(planted.lists(planted.histories(6, seed=seed))), model.vocabulary, device).clicks
         first, second = (user_directions(model.network.user_vectors(half)) for half in halves(unseen.recent(8)))
         matches += ((first @ second.T).argmax(dim=1).cpu() == torch.arange(6)).tolist()
 

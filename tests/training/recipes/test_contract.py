@@ -8,14 +8,14 @@ import torch
 
 import contract
 import planted
-from evenhand.training.data.histories import Histories
+from evenhand.training.data.queries import Queries, Request
 from evenhand.training.fit.fine_tuning import fine_tune
 from evenhand.training.nn.encoders.encoder import user_directions
 from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.scorers.vectors import similar_users
-from evenhand.training.settings.presets import POPULAR
+from evenhand.training.settings.presets import BASELINES, POPULAR
 
-LEARNED = [name for name in contract.ENTRIES if name != POPULAR]
+LEARNED = [name for name in contract.ENTRIES if name not in BASELINES]
 learned, every = (pytest.mark.parametrize("name", names) for names in (LEARNED, contract.ENTRIES))
 
 
@@ -52,11 +52,11 @@ def test_it_repeats_exactly_under_a_seed_on_the_cpu(tmp_path, name):
 @every
 def test_it_gives_the_same_lists_after_saving(models, tmp_path, device, name):
     retriever = planted.retriever_of(models(name, device))
-    request = planted.lists([[], ["t1-1"], ["t2-1", "unknown", "t3-3"]]), pa.array(["u0", "u1", None])
+    request = Request(planted.lists([[], ["t1-1"], ["t2-1", "unknown", "t3-3"]]), pa.array(["u0", "u1", None]))
 
     retriever.save(tmp_path / "saved")
 
-    assert Retriever.load(tmp_path / "saved", device).recommend(*request) == retriever.recommend(*request)
+    assert Retriever.load(tmp_path / "saved", device).recommend(request) == retriever.recommend(request)
 
 
 @every
@@ -79,7 +79,9 @@ def test_it_keeps_its_scores_in_the_next_days_vocabulary_and_is_fine_tuned_there
         grown = replace(grown, users=pa.array(["a", *model.vocabulary.users.to_pylist()]))
 
     def scores(scored):
-        answer = planted.retriever_of(scored, k=61).recommend(planted.lists([["t1-1", "t1-2"]]), pa.array(["u1"]))
+        answer = planted.retriever_of(scored, k=61).recommend(
+            Request(planted.lists([["t1-1", "t1-2"]]), pa.array(["u1"]))
+        )
         found = dict(zip(answer["items"][0].as_py(), answer["scores"][0].as_py(), strict=True))
         return {item: score for item, score in found.items() if item != "a0-1"}
 
@@ -95,10 +97,10 @@ def test_similar_users_are_the_nearest_others_by_cosine(models, device, name):
     model, histories = models(name, device), planted.lists([*planted.histories(users=36, length=3), [], ["unknown"]])
     users = pa.table({"user_id": [str(user) for user in range(38)], "items": histories})
 
-    found = pa.concat_tables(similar_users(model, [users[:20], users[20:]], 4)).to_pylist()
+    found = pa.concat_tables(similar_users(planted.retriever_of(model), [users[:20], users[20:]], 4)).to_pylist()
 
     vectors = user_directions(
-        model.network.user_vectors(Histories.of(histories[:36], model.vocabulary, device, None).recent(8))
+        model.network.user_vectors(Queries.of(Request(histories[:36]), model.vocabulary, device).clicks.recent(8))
     )
     cosines = (vectors @ vectors.T).fill_diagonal_(-2)
     assert [row["user_id"] for row in found] == [str(user) for user in range(36)]

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import planted
+from evenhand.training.data.queries import Request
 from evenhand.training.data.shards import Selection
 from evenhand.training.fit.corpus import Corpus
 from evenhand.training.fit.trainer import train
@@ -66,7 +67,7 @@ def test_the_correction_of_such_a_model_scales_its_item_biases_and_ignores_click
 
     def scores(strength):
         answer = planted.retriever_of(model, 60, Correction(strength, None), item_stats).recommend(
-            planted.lists([["t0-0"]])
+            Request(planted.lists([["t0-0"]]))
         )
         return np.array(
             [score for _, score in sorted(zip(answer["items"][0].as_py(), answer["scores"][0].as_py(), strict=True))]

@@ -4,14 +4,15 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from evenhand.training.retrieval.searcher import Searcher
 
 import planted
+from evenhand.training.data.queries import Queries, Request
 from evenhand.training.recipes.model import Model
-from evenhand.training.retrieval import exact_search, index_tuning, scoring, sweep
+from evenhand.training.retrieval import exact_search, scoring, sweep
 from evenhand.training.retrieval.item_bias import ItemBias
-from evenhand.training.retrieval.queries import Queries
+from evenhand.training.scorers import index_tuning
 from evenhand.training.scorers.retriever import Retriever
+from evenhand.training.scorers.towers import Towers
 from evenhand.training.settings.correction import Correction
 
 IDS = [f"{item:05d}" for item in range(12_000)]
@@ -33,12 +34,16 @@ def clustered(recipe="clrec-queue"):
     return model, item_stats, pa.table({"user_id": list(map(str, range(400))), "items": planted.lists(items)})
 
 
+def queries_of(model, histories):
+    return Queries.of(Request(histories), model.vocabulary, model.device, exclude_seen=True)
+
+
 def indexed(recipe="clrec-queue", strength=0.5, blocked=()):
     model, item_stats, users = clustered(recipe)
     exact, quick = (
-        Retriever(model, ItemBias.of(model, item_stats, Correction(strength, None)), 20, True, blocked) for _ in "ab"
+        planted.retriever_of(model, 20, Correction(strength, None), item_stats, blocked=blocked) for _ in "ab"
     )
-    return exact, quick, quick.add_index(users[:200]), users["items"][200:].to_pylist()
+    return exact, quick, quick.add_index(Request.of(users[:200])), users["items"][200:].to_pylist()
 
 
 @pytest.mark.parametrize(("recipe", "strength"), [("clrec-queue", 0), ("clrec-queue", 1), ("multi-clrec", 0.5)])
@@ -60,17 +65,18 @@ def test_a_stored_index_answers_one_user_as_it_did_the_batch_and_leaves_out_bloc
 
     loaded = Retriever.load(tmp_path / "model", planted.CPU)
 
-    assert loaded.index.effort == quick.index.effort
+    assert loaded.scorer.index.effort == quick.scorer.index.effort
     assert [planted.recommend(loaded, request)[0] for request in requests] == batch
     assert not {item for items in batch for item in items} & {*IDS[::3]}
 
 
 def test_a_user_who_has_seen_all_that_the_index_finds_is_ranked_exactly():
     exact, quick, _, _ = indexed()
-    seen = planted.lists([exact.recommend(planted.lists([IDS[:1]]), k=3000)["items"][0].as_py()])
+    seen = planted.lists([exact.recommend(Request(planted.lists([IDS[:1]])), k=3000)["items"][0].as_py()])
 
     found, right = (
-        retriever.recommend(planted.lists([IDS[:1]]), excluded=seen)["items"][0] for retriever in (quick, exact)
+        retriever.recommend(Request(planted.lists([IDS[:1]]), excluded=seen))["items"][0]
+        for retriever in (quick, exact)
     )
 
     assert found == right
@@ -82,7 +88,7 @@ def test_an_index_that_cannot_keep_the_lists_is_not_used(monkeypatch):
 
     _, quick, metrics, _ = indexed()
 
-    assert (quick.index, metrics) == (None, {})
+    assert (quick.has_index, metrics) == (False, {})
 
 
 @pytest.mark.parametrize("setting", [{}, {"HEAD": 1, "DEPTH": 0}, {"MANY_ITEMS": 1}], ids=["usual", "short", "banded"])
@@ -94,23 +100,25 @@ def test_a_sweep_gives_each_choice_its_own_lists(monkeypatch, setting):
     choices.append(ItemBias(np.roll(choices[0].personal, 1), choices[0].prior))  # which no band suits
     found = np.zeros((len(choices), len(users), 5), dtype=int)
 
-    queries = Queries.of(model, users["items"], exclude_seen=True)
+    queries = queries_of(model, users["items"])
 
-    for rows, place, lists in Searcher(model, *choices).blocks(queries, 5):
+    for rows, place, lists in Towers(model.network, choices).blocks(queries, 5):
         found[place, rows] += 1 + lists.items.numpy()  # so that a list given twice or never would show
 
-    assert (found - 1).tolist() == [Searcher(model, bias).lists(queries, 5).items.tolist() for bias in choices]
+    assert (found - 1).tolist() == [Towers(model.network, [bias]).lists(queries, 5).items.tolist() for bias in choices]
 
 
-@pytest.mark.parametrize("recipe", ["popular", "auto"])
+@pytest.mark.parametrize("recipe", ["popular", "co-visits", "repeats", "auto"])
 @pytest.mark.parametrize("exclude_seen", [True, False])
 def test_a_request_sets_its_length_and_what_to_leave_out(tmp_path, recipe, exclude_seen):
     model = planted.trained(tmp_path, planted.settings_of(recipe, epochs=1))
     retriever = planted.retriever_of(model, 5, exclude_seen=exclude_seen)
     requests = planted.lists([[], ["t0-0"], ["t1-1", "t1-2"]])
-    longer = retriever.recommend(requests, k=12)["items"].to_pylist()
+    longer = retriever.recommend(Request(requests), k=12)["items"].to_pylist()
 
-    found = retriever.recommend(requests, k=9, excluded=planted.lists([longer[0][:3], None, ["?", longer[2][1]]]))
+    found = retriever.recommend(
+        Request(requests, excluded=planted.lists([longer[0][:3], None, ["?", longer[2][1]]])), k=9
+    )
 
     assert found["items"].to_pylist() == [longer[0][3:], longer[1][:9], [longer[2][0], *longer[2][2:10]]]
 
@@ -125,9 +133,9 @@ def test_many_users_are_scored_in_blocks_of_a_bounded_size(monkeypatch):
         return scores
 
     monkeypatch.setattr(exact_search, "affinity", measured)
-    searcher = Searcher(model, ItemBias.of(model, item_stats, Correction(None, None)))
+    towers = Towers(model.network, [ItemBias.of(model, item_stats, Correction(None, None))])
 
-    searcher.lists(Queries.of(model, pa.concat_tables([users] * 5)["items"], exclude_seen=True), 5)
+    towers.lists(queries_of(model, pa.concat_tables([users] * 5)["items"]), 5)
 
     assert len(sizes) > 4
     assert max(sizes) <= scoring.SCORES_PER_BLOCK["cpu"]
@@ -138,7 +146,7 @@ def test_many_users_are_scored_in_blocks_of_a_bounded_size(monkeypatch):
 def test_items_too_unpopular_for_a_list_go_unscored_and_no_list_changes(monkeypatch, recipe):
     model, item_stats, users = clustered(recipe)
     bias = ItemBias.of(model, item_stats, Correction(0, None))
-    searcher = Searcher(model, ItemBias(2 * bias.personal, bias.prior))
+    towers = Towers(model.network, [ItemBias(2 * bias.personal, bias.prior)])
     requests = pa.concat_arrays([users["items"].combine_chunks()] * 5)
     among, proofs = exact_search.Pruned.best, []
 
@@ -149,7 +157,7 @@ def test_items_too_unpopular_for_a_list_go_unscored_and_no_list_changes(monkeypa
 
     monkeypatch.setattr(exact_search.Pruned, "best", watched)
 
-    lists = searcher.lists(Queries.of(model, requests, exclude_seen=True), 20).items
+    lists = towers.lists(queries_of(model, requests), 20).items
 
     assert 0.5 < np.mean(proofs) < 1
-    assert lists.tolist() == 5 * searcher.lists(Queries.of(model, users["items"], exclude_seen=True), 20).items.tolist()
+    assert lists.tolist() == 5 * towers.lists(queries_of(model, users["items"]), 20).items.tolist()

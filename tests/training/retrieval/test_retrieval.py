@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import planted
+from evenhand.training.data.queries import Request
 from evenhand.training.data.vocabulary import NONE
 from evenhand.training.errors import TrainingError
 from evenhand.training.recipes.model import Model
@@ -62,7 +63,7 @@ def test_the_correction_adds_its_share_of_the_log_prior(tmp_path, device):
 
     def scores(strength):
         answer = planted.retriever_of(model, 60, Correction(strength, None), item_stats).recommend(
-            planted.lists([["t0-0"]])
+            Request(planted.lists([["t0-0"]]))
         )
         return dict(zip(answer["items"][0].as_py(), answer["scores"][0].as_py(), strict=True))
 
