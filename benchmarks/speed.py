@@ -35,6 +35,7 @@ from evenhand.training.evaluation.targets import Targets
 from evenhand.training.fit.corpus import Corpus
 from evenhand.training.fit.trainer import train
 from evenhand.training.recipes.model import Model
+from evenhand.training.settings.lists import ListRule
 from evenhand.training.settings.recipe import RecipeSettings
 
 GOAL, K, MOST_PASSES, LENGTH = 0.045, 10, 60, 50
@@ -54,7 +55,7 @@ class Race:
             pc.list_flatten(users["history"]), catalogue, split.item_stats.vocabulary.fields
         )
         self.targets = Targets.of(users, self.vocabulary)
-        self.histories = Queries.of(Request(users["history"]), self.vocabulary, CPU).clicks
+        self.histories = Queries.of(Request(users["history"]), self.vocabulary, CPU, ListRule(10, True)).clicks
         np.savez(work / "sequences.npz", items=len(self.vocabulary), histories=self.histories.recent(LENGTH))
         times = [list(range(length)) for length in pc.list_value_length(users["history"]).to_pylist()]
         shard = {"user_id": users["user_id"], "draw": range(len(users)), "items": users["history"], "times": times}

@@ -46,7 +46,12 @@ def co_visits(sequences: DataFrame, clicks: int, holdout_start: int = 2**62) -> 
             for span in SPANS
         )
     )
-    kept = totals.withColumns({period: _if_heaviest(period) for period in periods})
+    # Weights only grow, so a pair that the holdout leaves alone cannot climb. That spares most of the second sort.
+    kept = (
+        totals.withColumn("before_holdout", _if_heaviest("before_holdout"))
+        .where(F.col("before_holdout").isNotNull() | (F.col("whole_far") > F.col("before_holdout_far")))
+        .withColumn("whole", _if_heaviest("whole"))
+    )
     return (
         kept.where(F.coalesce(*periods).isNotNull())
         .groupBy("item_id")

@@ -46,7 +46,7 @@ class EarlyStopping:
         began = time.monotonic()
         targets = self._evaluator.targets
         ndcg = accuracy(
-            targets.ranks(self._evaluator.lists(self._model, self._correction).items), targets, self._evaluator.k
+            targets.ranks(self._evaluator.lists(self._model, self._correction).items), targets, self._evaluator.rule.k
         )["ndcg"]
         log.info("%s: validation NDCG %.4f after pass %d", self._model.settings.name, ndcg.value, done)
         self._misses += 1

@@ -43,12 +43,8 @@ class Split:
     def table(self, name: str) -> pa.Table:
         return pq.read_table(self.folder / name, partitioning=None)
 
-    def panel(self, name: str) -> pa.Table:
-        """The users of `validation` or `test`."""
-        return self.table(name) if self.facts.has_baskets else self.table(name).drop_columns("times")
-
     def tested_users(self) -> pa.Table:
-        return self.panel("test").filter(pc.list_value_length(pc.field("targets")) > 0)
+        return self.table("test").filter(pc.list_value_length(pc.field("targets")) > 0)
 
     @cached_property
     def corpus(self) -> Corpus:

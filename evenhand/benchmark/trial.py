@@ -22,12 +22,15 @@ from evenhand.training.evaluation.tuning import untuned_correction
 from evenhand.training.fit.blending import fitted_combiners
 from evenhand.training.fit.procedure import Procedure
 from evenhand.training.recipes.model import Model
-from evenhand.training.scorers.retriever import ListRule, Retriever
+from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.scorers.terms import Terms
 from evenhand.training.settings.auto import resolve_auto
 from evenhand.training.settings.correction import Correction
+from evenhand.training.settings.lists import ListRule
 from evenhand.training.settings.presets import BASELINES
 from evenhand.training.settings.recipe import RecipeSettings
+
+SHOWN_PER_ROW = 128  # a user with more is asked about several times
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,9 @@ class Rules:
     exclude_seen: bool
     keep_logged: float
     baselines: Collection[str] = BASELINES
+
+    def of_lists(self, split: Split) -> ListRule:
+        return ListRule(self.k, self.exclude_seen, split.facts.has_baskets)
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,11 @@ class Trial:
     examples_per_second: float
 
     def retriever(self) -> Retriever:
-        rule = ListRule(self.rules.k, self.rules.exclude_seen, self.split.facts.has_baskets)
+        rule = self.rules.of_lists(self.split)
         return Retriever(self.model, Terms.of(self.model, self.split.item_stats, [self.correction]), rule)
 
     def test(self) -> Measured:
-        evaluator = Evaluator(self.split.tested_users(), self.split.item_stats, self.rules.k, self.rules.exclude_seen)
+        evaluator = Evaluator(self.split.tested_users(), self.split.item_stats, self.rules.of_lists(self.split))
         return evaluator.measure(self.model, self.correction)
 
     def among_shown(self) -> dict[str, NDArray[np.float64]]:
@@ -65,10 +71,11 @@ class Trial:
         items = np.concatenate([positions(side.flatten(), self.model.vocabulary.ids) for side in sides])
         order = np.argsort(owners, kind="stable")
         owners, retriever = owners[order], self.retriever()
-        places = np.arange(len(owners)) - np.searchsorted(owners, owners)
-        shown = np.full((len(users), places.max(initial=0) + 1), NONE)
-        shown[owners, places] = items[order]
-        scores = retriever.scorer.scores(retriever.queries(Request.of(users, "history")), shown)[owners, places]
+        places = (np.arange(len(owners)) - np.searchsorted(owners, owners)) % SHOWN_PER_ROW
+        rows, shown = (places == 0).cumsum() - 1, np.full((np.count_nonzero(places == 0), SHOWN_PER_ROW), NONE)
+        shown[rows, places] = items[order]
+        queries = retriever.queries(Request.of(users.take(owners[places == 0]), "history"))
+        scores = retriever.scorer.scores(queries, shown)[rows, places]
         scored = owners, scores, order < len(sides[0].flatten())
         return {"auc": auc_by_user(*scored), "ndcg_among_shown": ndcg_among_shown(*scored, self.rules.k)}
 
@@ -87,7 +94,7 @@ def run_trial(
     # Clicks as evidence would undo what a model has learned from impressions.
     evidence = "impressions" if settings.has_own_prior else "clicks"
     exposure = split.items.exposure_from(date.min, item_stats.vocabulary) if settings.has_own_prior else None
-    validation = Evaluator(split.panel("validation"), item_stats, rules.k, rules.exclude_seen, exposure)
+    validation = Evaluator(split.table("validation"), item_stats, rules.of_lists(split), exposure)
     model, correction = (
         procedure.untrained(settings, source, last_day),
         replace(untuned_correction(settings.towers), half_life=None),

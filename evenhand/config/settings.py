@@ -17,7 +17,8 @@ from evenhand.spark_jobs.settings import Settings
 from evenhand.storage.layout import Home
 from evenhand.training.settings.correction import HALF_LIVES
 from evenhand.training.settings.evidence import Evidence
-from evenhand.training.settings.presets import BASELINES, POPULAR
+from evenhand.training.settings.lists import ListRule
+from evenhand.training.settings.presets import BASELINES, POPULAR, BaselineName
 from evenhand.training.settings.recipe import RecipeSettings
 
 INCUMBENT = "incumbent"
@@ -38,7 +39,7 @@ class Config(Settings):
     impressions: Impressions | None = None
     items: Items | None = None
     checks: CheckSettings = CheckSettings()
-    baselines: tuple[Literal["popular", "co-visits", "repeats"], ...] = ("popular", "co-visits", "repeats")
+    baselines: tuple[BaselineName, ...] = BASELINES
     models: tuple[RecipeSettings, ...] = Field(default=("auto", "sampled-softmax"), validate_default=True)
     warm_start: bool = False
     cold_start_days: int = Field(default=14, ge=1)
@@ -174,6 +175,10 @@ class Config(Settings):
     def has_baskets(self) -> bool:
         """Whether nothing orders the clicks that share a time."""
         return self.events.order is None
+
+    @property
+    def list_rule(self) -> ListRule:
+        return ListRule(self.candidates.k, self.candidates.exclude_seen, self.has_baskets)
 
     @property
     def file(self) -> Path:

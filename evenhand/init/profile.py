@@ -30,7 +30,7 @@ class Profile:
     clicks: dict[date, int]
     users: int
     item_clicks: dict[int, int]  # how many items have each number of clicks
-    repeats: float  # the share of clicks on an item that the user clicked at an earlier time
+    repeats: float  # the share of clicks on an item that the user had clicked before
     gaps: dict[int, int]  # how often a user came back after each number of days
 
     @classmethod
@@ -44,7 +44,7 @@ class Profile:
             known = clicks.where(F.col("user_id").isNotNull()).repartition("user_id")
             visits = (
                 known.withColumn(
-                    "is_repeat", F.col("time") > F.min("time").over(Window.partitionBy("user_id", "item_id"))
+                    "is_repeat", F.row_number().over(Window.partitionBy("user_id", "item_id").orderBy("time")) > 1
                 )
                 .groupBy("user_id", "day")
                 .agg(F.count_if("is_repeat").alias("repeats"))

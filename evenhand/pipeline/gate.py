@@ -82,7 +82,7 @@ class Comparison:
                     has_beaten_incumbent=INCUMBENT in self.hits and not self._is_outdated,
                 )
             if INCUMBENT not in self.hits:
-                return self._kept(challenger, f"{picked}, but it is not shown to beat popularity, and {lack}.")
+                return self._kept(challenger, f"{picked}, but it does not clear the floor, and {lack}.")
         return self._against_incumbent(challenger, picked, self.incumbent)
 
     def decide_on_thin_evidence(self, fresh: str, why: str) -> Decision:
@@ -162,19 +162,21 @@ class Comparison:
         if self.evidence != "clicks":
             return set(self.hits)
         names = [name for name in self.hits if not (name == INCUMBENT and self._is_outdated)]
-        floors = [(LOGGED, names, self.settings.keep_logged)]
-        floors += [(rate, list(self.baselines), 1.0) for rate in (LOGGED, *TOPS) if self.baselines]
 
-        def keeps(name: str, rate: str, others: list[str], share: float) -> bool:
-            own, best = self.hits[name][rate], max((self.hits[other][rate] for other in others), key=lambda r: r.value)
+        def keeps(name: str, rate: str, others: Collection[str], share: float = 1.0) -> bool:
+            own = self.hits[name][rate]
+            best = max((self.hits[other][rate] for other in others), key=lambda ratio: ratio.value)
             return own.value >= share * best.value or paired_interval(own, best, share)[1] >= 0
 
-        # Each baseline may be the best at a different depth, so they are held to the whole list's rate alone.
-        return {
-            name
-            for name in names
-            if all(keeps(name, *floor) for floor in floors[: 2 if name in self.baselines else None])
+        within = {name for name in names if keeps(name, LOGGED, names, self.settings.keep_logged)}
+        if not self.baselines:
+            return within
+        within = {name for name in within if keeps(name, LOGGED, self.baselines)}
+        level_at_top = {
+            name for name in within if name in self.baselines or all(keeps(name, top, self.baselines) for top in TOPS)
         }
+        # A model may be behind at the top, and yet so far ahead over the whole list that no baseline could stand in.
+        return level_at_top if level_at_top - {INCUMBENT} else within
 
     def _has_enough_users(self, name: str) -> bool:
         rate = self.hits[name].get(RATES[self.evidence])

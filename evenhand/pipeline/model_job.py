@@ -36,14 +36,11 @@ class ModelJob(Job, ABC):
 
     def holdout_halves(self) -> tuple[Evaluator, Evaluator]:
         """The tuning half and the test half. With too little evidence to tune on, everyone tests."""
-        holdout, rule = self.sequences, self.config.candidates
+        holdout, rule = self.sequences, self.config.list_rule
         stats = self.items.with_co_visits(self.items.stats_after(holdout.holdout_from - ONE_DAY), "before_holdout")
         panel = pq.read_table(holdout.panel, partitioning=None)
-        panel = panel if self.config.has_baskets else panel.drop_columns("times")
         panel = panel if stats.eligible.any() else panel[:0]  # or every list would be empty
         exposure = self.items.exposure_from(holdout.holdout_from, stats.vocabulary)
         is_test = pc.field("judges") | pc.scalar(not holdout.is_sufficient)
-        tuning, test = (
-            Evaluator(panel.filter(half), stats, rule.k, rule.exclude_seen, exposure) for half in (~is_test, is_test)
-        )
+        tuning, test = (Evaluator(panel.filter(half), stats, rule, exposure) for half in (~is_test, is_test))
         return tuning, test

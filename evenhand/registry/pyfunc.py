@@ -48,7 +48,7 @@ def _times(column: list[Any], histories: pa.Array) -> pa.Array:
         values = lists.flatten()
         if not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
             values = pa.array(pd.to_datetime(values.to_pandas(), utc=True, format="ISO8601")).cast(pa.int64())
-    except (pa.ArrowException, TypeError, ValueError) as error:
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         raise refusal(f"`times` must be all numbers or all ISO 8601 times: {error!s:.200}") from error
     counts, wanted = (own.value_lengths().fill_null(0).to_numpy() for own in (lists, histories))
     if values.null_count or ((counts != wanted) & (counts > 0)).any():

@@ -102,7 +102,7 @@ def score(config: Config, file: Path, first: date, last: date, k: int | None) ->
     with shared_lock(home), TemporaryDirectory() as scratch:
         held_out = returning_users(config, ledger, first, last, k, Path(scratch))
         panel = held_out.panel
-        lists = {YOURS: _for_users(given, panel), **_published(home, first, panel), **_baselines(held_out)}
+        lists = {YOURS: _for_users(given, panel), **_published(home, first, panel, k), **_baselines(held_out)}
     has_list = lists[YOURS].is_valid()
     if not has_list.true_count:
         theirs, ours = given["user_id"][0].as_py(), panel["user_id"][0].as_py()
@@ -120,20 +120,21 @@ def _for_users(lists: pa.Table, panel: pa.Table) -> pa.Array:
     return lists["items"].take(places).cast(pa.list_(pa.string())).combine_chunks()
 
 
-def _published(home: Home, first: date, panel: pa.Table) -> dict[str, pa.Array]:
+def _published(home: Home, first: date, panel: pa.Table, k: int) -> dict[str, pa.Array]:
     if not (published := published_before(home, first)):
         return {}
     number, folder = published
     is_wanted = pc.field("user_id").isin(panel["user_id"].combine_chunks())
     own = _for_users(pq.read_table(folder / USERS_LISTS, columns=["user_id", "items"], filters=is_wanted), panel)
     fallback = pq.read_table(folder / FALLBACK_LIST)["items"].cast(own.type)[0]
-    return {f"evenhand, version {number}": pc.coalesce(own, fallback)}
+    shorter = f", only {len(fallback)} long" * (len(fallback) < k)
+    return {f"evenhand, version {number}{shorter}": pc.coalesce(own, fallback)}
 
 
 def _baselines(held_out: Evaluator) -> dict[str, pa.Array]:
     """With the half-life that does best on these very clicks, which favours them."""
     vocabulary, correction = held_out.item_stats.vocabulary, Correction(None, held_out.best_half_life("clicks"))
-    lists = {}
+    lists: dict[str, pa.Array] = {}
     for recipe in BASELINES:
         found = held_out.lists(
             Model.untrained(RecipeSettings.model_validate(recipe), vocabulary, torch.device("cpu")), correction

@@ -1,5 +1,6 @@
 """The clicks of the days that are scored, and all that was known on their eve."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -54,6 +55,4 @@ def returning_users(config: Config, ledger: Ledger, first: date, last: date, k: 
         raise RunError(f"No user who clicks from {first} to {last} has clicked before, so no list could be theirs.")
     items = ItemTables(scratch / "daily", None, co_visits=scratch / "co-visits")
     stats = items.with_co_visits(items.stats_after(eve), "whole")
-    return Evaluator(
-        users if config.has_baskets else users.drop_columns("times"), stats, k, config.candidates.exclude_seen
-    )
+    return Evaluator(users, stats, replace(config.list_rule, k=k))

@@ -32,8 +32,9 @@ from evenhand.storage.layout import parquet_files
 from evenhand.training.data.item_stats import ItemStats
 from evenhand.training.data.queries import Request
 from evenhand.training.recipes.model_files import load_model
-from evenhand.training.scorers.retriever import ListRule, Retriever
+from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.scorers.terms import Terms
+from evenhand.training.settings.lists import ListRule
 from evenhand.training.settings.recipe import RecipeSettings
 
 log = logging.getLogger(__name__)
@@ -106,11 +107,14 @@ class Register(ModelJob):
 
     @property
     def _list_rule(self) -> ListRule:
-        """Lists made within a visit meet items that are newer than the model, unless a catalogue dates them."""
-        rule, items = self.config.candidates, self.config.items
-        has_dates = bool(items and (items.available_from or items.available_until))
-        repeats_unknown = self.sequences.click_by_click and not rule.exclude_seen and not has_dates
-        return ListRule(rule.k, rule.exclude_seen, self.config.has_baskets, repeats_unknown)
+        """Lists made within a visit meet items that are newer than the model.
+
+        But where the catalogue has dates, or histories go back before the window, an unknown item may be a retired one.
+        """
+        rule, items = self.config.list_rule, self.config.items
+        may_be_retired = self.snapshot.earlier or (items and (items.available_from or items.available_until))
+        repeats_unknown = self.sequences.click_by_click and not rule.exclude_seen and not may_be_retired
+        return replace(rule, repeats_unknown=repeats_unknown)
 
     def _entry(self, name: str) -> Entry:
         evaluation, evaluated, trained = self.evaluation, self.evaluation.models[name], self.trained[name]

@@ -141,6 +141,8 @@ class Train(ModelJob):
             raise
         except Exception as error:
             return f"its weights of {last_day} cannot be loaded ({' '.join(str(error).split()):.200})"
+        if model.settings.needs_co_visits and not self.co_visits:
+            return "it needs co-visits, which no model of the config does"
         uses_features = model.network is not None and model.settings.tower.features
         today = self._procedure.items.stats_after(self.run.day).vocabulary if uses_features else model.vocabulary
         return model.vocabulary.changed_features(today) or Fitted(model, last_day)

@@ -145,3 +145,10 @@ def test_a_model_need_not_beat_a_strong_baseline_by_the_tolerance_to_replace_an_
     hits = judged(incumbent=(0.4, 0.5), popular=(0.2, 0.05), repeats=(0.5, 0.3), new=(0.53, 0.31))
 
     assert decide(hits, incumbent=Incumbent(outdated="its entry is now a blend")).winner == "new"
+
+
+def test_a_model_that_is_behind_at_the_top_still_wins_where_no_baseline_comes_near_it():
+    hits = judged(repeats=(0.33, 0.2), new=(0.5, 0.3))
+    hits["new"]["top_10_hit_rate"] = judged(new=(0.2, 0))["new"][LOGGED]
+
+    assert decide(hits).winner == "new"

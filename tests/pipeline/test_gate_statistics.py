@@ -14,6 +14,7 @@ from evenhand.training.evaluation.evaluator import Evaluator
 from evenhand.training.evaluation.intervals import Ratio
 from evenhand.training.settings.correction import Correction
 from evenhand.training.settings.evidence import LOGGED, RATES
+from evenhand.training.settings.lists import ListRule
 
 POPULATION = 6000
 DRAWS = 40
@@ -44,8 +45,7 @@ def hits(tmp_path_factory):
     judge = Evaluator(
         pa.table(panel),
         planted.item_stats_of(sound.vocabulary),
-        4,
-        True,
+        ListRule(4, True),
         {"clicks": rng.integers(1, 9, 60), "impressions": rng.integers(1, 30, 60)},
     )
     models = {"sound": sound, "damaged": shuffled(sound, 0.15, 0), "shuffled": shuffled(sound, 1, 0)}

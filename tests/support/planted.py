@@ -18,9 +18,10 @@ from evenhand.training.data.vocabulary import NONE, Vocabulary
 from evenhand.training.fit.corpus import Corpus
 from evenhand.training.fit.trainer import train
 from evenhand.training.recipes.model import Model
-from evenhand.training.scorers.retriever import ListRule, Retriever
+from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.scorers.terms import Terms
 from evenhand.training.settings.correction import HALF_LIVES, Correction
+from evenhand.training.settings.lists import ListRule
 from evenhand.training.settings.recipe import RecipeSettings
 
 CPU = torch.device("cpu")

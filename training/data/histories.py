@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -58,3 +60,8 @@ class Histories:
     def owners(self) -> Tensor:
         """[N] the user of each click."""
         return torch.repeat_interleave(self.lengths)
+
+
+def owners_of(lists: pa.Array) -> Indices:
+    """The row of each of the lists' entries."""
+    return np.arange(len(lists)).repeat(np.array(pc.list_value_length(lists).fill_null(0), dtype=np.int64))

@@ -12,7 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .histories import Histories
+from ..settings.lists import ListRule
+from .histories import Histories, owners_of
 from .vocabulary import NONE, Indices, Vocabulary
 
 SCRAMBLE = 2_654_435_761  # Knuth's multiplicative hash
@@ -55,14 +56,14 @@ class Queries:
     banned: Histories  # what each user's list must not hold
 
     @staticmethod
-    def of(request: Request, vocabulary: Vocabulary, device: torch.device, exclude_seen: bool = False) -> "Queries":
+    def of(request: Request, vocabulary: Vocabulary, device: torch.device, rule: ListRule) -> "Queries":
         count, user_ids = len(request.histories), request.user_ids
         users = np.full(count, NONE) if user_ids is None else vocabulary.find("users", user_ids)
         items, owners, places = _known(request.histories, vocabulary)
-        if request.times is not None:
+        if rule.has_baskets and request.times is not None:
             items, places = _in_baskets(items, owners, places, request)
         clicks = Histories.of(items, owners, users, device)
-        banned = clicks if exclude_seen else clicks.emptied()
+        banned = clicks if rule.exclude_seen else clicks.emptied()
         if request.excluded is not None:
             banned = banned.joined(Histories.of(*_known(request.excluded, vocabulary)[:2], users, device))
         return Queries(clicks, replace(clicks, items=torch.from_numpy(places).to(device)), banned)
@@ -115,11 +116,6 @@ def _known(lists: pa.Array, vocabulary: Vocabulary) -> tuple[Indices, Indices, I
     items = vocabulary.find("ids", pc.list_flatten(lists))
     places = np.flatnonzero(items != NONE)
     return items[places], owners_of(lists)[places], places
-
-
-def owners_of(lists: pa.Array) -> Indices:
-    """The row of each of the lists' entries."""
-    return np.arange(len(lists)).repeat(np.array(pc.list_value_length(lists).fill_null(0), dtype=np.int64))
 
 
 def _in_baskets(items: Indices, owners: Indices, places: Indices, request: Request) -> tuple[Indices, Indices]:

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from .batches import Batch, Futures, Pairs, Visits
-from .histories import clicks_before
+from .histories import clicks_before, owners_of
 from .vocabulary import NONE, Indices, Vocabulary, positions
 
 
@@ -73,7 +73,7 @@ class PairShard(Shard):
     @classmethod
     def read(cls, file: Path, vocabulary: Vocabulary, selection: Selection, device: torch.device) -> "PairShard":
         table = pq.read_table(file)
-        clicks, owners = _Clicks(table, vocabulary), _owners(table["pairs"])
+        clicks, owners = _Clicks(table, vocabulary), owners_of(table["pairs"])
         pairs = pa.Table.from_struct_array(pc.list_flatten(table["pairs"].combine_chunks()))
         chosen = selection.among(pairs["time"].to_numpy(), clicks.draws[owners])
         pairs, owners = pairs.take(chosen), owners[chosen]
@@ -101,12 +101,12 @@ class VisitShard(Shard):
     @classmethod
     def read(cls, file: Path, vocabulary: Vocabulary, selection: Selection, device: torch.device) -> "VisitShard":
         table = pq.read_table(file)
-        clicks, owners = _Clicks(table, vocabulary), _owners(table["visits"])
+        clicks, owners = _Clicks(table, vocabulary), owners_of(table["visits"])
         visits = pc.list_flatten(table["visits"].combine_chunks())
         since = visits.field("since").to_numpy()
         chosen = selection.among(since, clicks.draws[owners])
         shown, cuts = visits.field("shown").take(chosen), clicks.first_from(owners[chosen], since[chosen])
-        rows, numbers = shown.flatten(), _owners(shown)
+        rows, numbers = shown.flatten(), owners_of(shown)
         items = positions(rows.field("item"), vocabulary.ids)
         columns = (
             *clicks.examples(owners[chosen][numbers], cuts[numbers], items, selection),
@@ -135,7 +135,7 @@ class _Clicks:
     def __init__(self, table: pa.Table, vocabulary: Vocabulary) -> None:
         items = positions(pc.list_flatten(table["items"]), vocabulary.ids)
         is_known = items != NONE  # one from before the window need not be
-        self.items, self.owners = items[is_known], _owners(table["items"])[is_known]
+        self.items, self.owners = items[is_known], owners_of(table["items"])[is_known]
         self.times: Indices = pc.list_flatten(table["times"]).to_numpy()[is_known]
         # A click that is not counted stays in the history, and is no target.
         counted = pc.list_flatten(table["counted"]) if "counted" in table.column_names else is_known
@@ -153,7 +153,3 @@ class _Clicks:
         starts = np.searchsorted(self.owners, np.arange(len(self.draws)))
         ends = starts + np.bincount(self.owners[self.times < selection.until], minlength=len(starts))
         return [self.items, starts[owners], cuts, ends[owners], targets, self._users[owners]]
-
-
-def _owners(lists: pa.ChunkedArray) -> Indices:
-    return np.array(pc.list_parent_indices(lists), dtype=np.int64)

@@ -19,6 +19,7 @@ from ..scorers.scorer import Lists, Scorer
 from ..scorers.terms import Terms
 from ..settings.correction import Correction
 from ..settings.evidence import LOGGED, RATES, TOPS
+from ..settings.lists import ListRule
 from ..settings.presets import POPULAR
 from ..settings.recipe import RecipeSettings
 from . import exposure, metrics
@@ -55,10 +56,9 @@ class Tuned:
 class Evaluator:
     """Held-out users, and all that was known before their clicks. Models must use the items of `item_stats`."""
 
-    panel: pa.Table  # user_id, history, perhaps its times, targets, and their weights under each kind of evidence
+    panel: pa.Table  # user_id, history, its times, targets, and their weights under each kind of evidence
     item_stats: ItemStats
-    k: int
-    exclude_seen: bool
+    rule: ListRule
     exposure: Exposure | None = None  # where the holdout has more than the panel's own clicks
 
     @cached_property
@@ -116,10 +116,10 @@ class Evaluator:
         return Terms.of(model, self.item_stats, corrections).scorer(model)
 
     def queries(self, model: Model) -> Queries:
-        return Queries.of(Request.of(self.panel, "history"), model.vocabulary, model.device, self.exclude_seen)
+        return Queries.of(Request.of(self.panel, "history"), model.vocabulary, model.device, self.rule)
 
     def lists(self, model: Model, correction: Correction, explain: bool = False) -> Lists:
-        return self.scorer(model, correction).lists(self.queries(model), self.k, explain)
+        return self.scorer(model, correction).lists(self.queries(model), self.rule.k, explain)
 
     def measure(self, model: Model, correction: Correction) -> Measured:
         is_blend = model.combiner is not None
@@ -129,7 +129,7 @@ class Evaluator:
         ranks, listed = targets.ranks(lists), exposure.list_counts(lists, len(clicks))
         counts = listed[eligible]
         ratios = (
-            corrected(metrics.accuracy(ranks, targets, self.k), listed, self._exposure)
+            corrected(metrics.accuracy(ranks, targets, self.rule.k), listed, self._exposure)
             | metrics.slices(ranks, targets, clicks, pc.list_value_length(self.panel["history"]).to_numpy())
             | {"average_popularity": exposure.average_popularity(lists, targets, clicks)}
         )
@@ -150,14 +150,14 @@ class Evaluator:
         histories = self.panel["history"].combine_chunks()
         seen = positions(histories.flatten(), self.item_stats.vocabulary.ids)
         keys = np.array(pc.list_parent_indices(histories), dtype=np.int64)[seen != NONE] * size + seen[seen != NONE]
-        is_repeat = np.isin(targets.rows * size + targets.items, keys) & ~is_new & self.exclude_seen
+        is_repeat = np.isin(targets.rows * size + targets.items, keys) & ~is_new & self.rule.exclude_seen
         return {"unreachable_new_share": float(is_new.mean()), "unreachable_repeat_share": float(is_repeat.mean())}
 
     def _sweep(self, model: Model, corrections: Sequence[Correction]) -> dict[Correction, Tried]:
         targets, eligible = self.targets, self.item_stats.eligible
         ranks = np.zeros((len(corrections), len(targets.items)), dtype=np.int64)
         counts = np.zeros((len(corrections), len(eligible)), dtype=np.int32)
-        for rows, place, found in self.scorer(model, *corrections).blocks(self.queries(model), self.k):
+        for rows, place, found in self.scorer(model, *corrections).blocks(self.queries(model), self.rule.k):
             lists = found.items.cpu().numpy()
             ranks[place, targets.events_of(rows)[0]] = targets.ranks(lists, rows)
             np.add.at(counts[place], lists[lists != NONE], np.int32(1))

@@ -46,9 +46,11 @@ class Targets:
     def ranks(self, lists: Indices, rows: Indices | None = None) -> Indices:
         """The rank from 1, or 0 for a miss, of each event of the lists [U, k]. They are all, or those of `rows`."""
         events, owners = (slice(None), self.rows) if rows is None else self.events_of(rows)
-        items = self.items[events, None]
-        found = (lists[owners] == items) & (items != NONE)
-        return np.where(found.any(axis=1), found.argmax(axis=1) + 1, 0)
+        items, ranks, size = self.items[events, None], np.zeros(len(owners), np.int64), 1 + 2**22 // lists.shape[1]
+        for block in (slice(start, start + size) for start in range(0, len(owners), size)):
+            found = (lists[owners[block]] == items[block]) & (items[block] != NONE)
+            ranks[block] = np.where(found.any(axis=1), found.argmax(axis=1) + 1, 0)
+        return ranks
 
     def by_row(self, values: NDArray[np.generic]) -> NDArray[np.float64]:
         """[U] sums of values [N]."""
@@ -66,5 +68,5 @@ class Targets:
         return Ratio(*(np.bincount(owners, part).astype(np.float64) for part in (hit * weights, weights)))
 
     def hits(self, ranks: Indices) -> Hits:
-        tops = {name: self.rate((ranks > 0) & (ranks <= top), self.weights[LOGGED]) for name, top in TOPS.items()}
+        tops = {name: self.rate((ranks > 0) & (ranks <= top), np.ones(len(ranks))) for name, top in TOPS.items()}
         return {name: self.rate(ranks > 0, weights) for name, weights in self.weights.items()} | tops

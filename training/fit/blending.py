@@ -59,7 +59,8 @@ def _examples(model: Model, held_out: Evaluator, evidence: str) -> list[Example]
     every = 1 + (len(held_out.panel) - 1) // MOST_LISTS
     if not every:
         return []
-    held_out = replace(held_out, panel=held_out.panel.take(np.arange(0, len(held_out.panel), every)), k=LIST_LENGTH)
+    sample = held_out.panel.take(np.arange(0, len(held_out.panel), every))
+    held_out = replace(held_out, panel=sample, rule=replace(held_out.rule, k=LIST_LENGTH))
     targets, size = held_out.targets, len(model.vocabulary)
     if WEIGHTED[evidence] not in targets.weights:
         return []

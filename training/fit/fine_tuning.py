@@ -72,7 +72,7 @@ def fine_tune(
         model, Selection(since, users=is_left_out), "pairs" if settings.needs_pairs else "clicks"
     )
     # The share of exposure that the loss takes out goes back in, as the check is on logged clicks.
-    popularity = (1 if settings.has_own_prior else settings.native_strength) * (recent.counts + 1).log()
+    popularity = (1 if settings.has_own_prior else settings.towers.native_strength) * (recent.counts + 1).log()
     ranked = recent.counts.argsort(descending=True, stable=True)[:MOST_ITEMS_RANKED]
     before = _accuracy(network, left_out, popularity, ranked)
     curve = _pass(network, model, corpus, recent, passes, label, checkpoints)

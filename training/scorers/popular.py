@@ -26,8 +26,7 @@ class Popular(Scorer):
         self._leading: list[tuple[Indices, Indices]] = []  # under each prior: the items, and the order that sorts them
 
     def blocks(self, queries: Queries, k: int, explain: bool = False) -> Iterator[Block]:
-        width = k + int(np.bincount(queries.flat_banned[0]).max(initial=0))
-        for rows, block in queries.split(1 + PLACES_PER_BLOCK // width):
+        for rows, block in queries.split(1 + PLACES_PER_BLOCK // k):
             for place, prior in enumerate(self.priors):
                 items = self.best(block, k, place)
                 scores = np.where(items == NONE, np.float32(-np.inf), prior[items])
@@ -35,15 +34,17 @@ class Popular(Scorer):
                 yield rows, place, Found(torch.from_numpy(items), torch.from_numpy(scores), reasons=reasons)
 
     def best(self, queries: Queries, k: int, correction: int = 0) -> Indices:
-        """[U, min(k, M)]"""
-        rows, banned = queries.flat_banned
-        width = min(self.size, k + int(np.bincount(rows).max(initial=0)))
-        leading, order = self._at_least(width)[correction]
-        ranks = order[np.searchsorted(leading, banned, sorter=order).clip(max=len(order) - 1)]
-        is_here = (leading[ranks] == banned) & (ranks < width)
-        items = leading[None, :width].repeat(len(queries), axis=0)
-        items[rows[is_here], ranks[is_here]] = NONE
-        return items[np.arange(len(items))[:, None], np.argsort(items == NONE, axis=1, stable=True)[:, :k]]
+        """[U, min(k, M)]. Each place moves down the leading items by the number of banned ones that are ahead of it."""
+        (rows, banned), k, stride = queries.flat_banned, min(k, self.size), self.size + 1
+        leading, order = self._at_least(min(self.size, k + int(np.bincount(rows).max(initial=0))))[correction]
+        ranks = order[np.minimum(np.searchsorted(leading, banned, sorter=order), len(order) - 1)]
+        keys, starts = np.unique((rows * stride + ranks)[leading[ranks] == banned]), np.arange(len(queries)) * stride
+        firsts = np.searchsorted(keys, starts)
+        allowed_ahead = keys - (np.arange(len(keys)) - firsts[keys // stride])
+        places = (
+            np.arange(k) + np.searchsorted(allowed_ahead, starts[:, None] + np.arange(k), "right") - firsts[:, None]
+        )
+        return np.append(leading, NONE)[np.minimum(places, len(leading))]
 
     def scores(self, queries: Queries, items: Indices) -> Floats:
         return np.where(items == NONE, np.float32(-np.inf), self.priors[0][items])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,6 +14,7 @@ from ..recipes.model import Model
 from ..recipes.model_files import load_model, save_model
 from ..retrieval.index import Index
 from ..served_files import INDEX, read_blocked, write_blocked
+from ..settings.lists import ListRule
 from ..settings.members import MEMBERS, TOWERS
 from ..settings.presets import REPEATS
 from .index_tuning import tuned_index
@@ -22,14 +23,6 @@ from .scorer import id_lists
 from .shortlist import Shortlisting
 from .terms import Terms
 from .unknown_items import led_by, unknown_repeats
-
-
-@dataclass(frozen=True)
-class ListRule:
-    k: int
-    exclude_seen: bool
-    has_baskets: bool = False  # clicks of the same time have no order, as the log has no column for it
-    repeats_unknown: bool = False  # a history may hold items that are newer than the model, and may be offered again
 
 
 @dataclass(frozen=True)
@@ -53,8 +46,7 @@ class Retriever:
         return any(towers.index for towers in self.scorer.searches.values())
 
     def queries(self, request: Request) -> Queries:
-        request = request if self.rule.has_baskets else replace(request, times=None)
-        return Queries.of(request, self.model.vocabulary, self.model.device, self.rule.exclude_seen)
+        return Queries.of(request, self.model.vocabulary, self.model.device, self.rule)
 
     def recommend(self, request: Request, k: int | None = None) -> pa.Table:
         """`items` and `scores`, best first."""

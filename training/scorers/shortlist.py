@@ -67,10 +67,8 @@ class Shortlisting(Personal):
                 yield rows, correction, Found(next(lists), next(lists), reasons=reasons)
 
     def _scores(self, queries: Queries, items: Indices) -> Floats:
-        shortlists = (
-            Shortlist.of(items[rows], self._opinions(block, 1))
-            for rows, block in queries.split(_block_size(items.shape[1]))
-        )
+        blocks = queries.split(_block_size(items.shape[1]))
+        shortlists = (Shortlist.of(items[rows], self._opinions(block, 1)) for rows, block in blocks)
         return np.concatenate([next(self._combined(shortlist.signals)) for shortlist in shortlists])
 
 

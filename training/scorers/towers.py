@@ -55,13 +55,14 @@ class Towers(Personal):
         if self.index and k <= self.indexed_depth:
             yield from Indexed(self.index, self.items, self.bias).settle(queries, waiting, k)
         elif len(queries) > 2 * size:
-            if k not in self._pruned:
+            if not (pruned := self._pruned.get(k)):
                 sample = queries.take(np.arange(size))
                 (found,) = exhaustive.best(sample, k)
-                self._pruned, waiting[:size] = {k: Pruned(self.items, self.bias, sample, found)}, False
+                pruned = Pruned(self.items, self.bias, sample, found)
+                self._pruned, waiting[:size] = {k: pruned}, False
                 yield np.arange(size), 0, found
-            if self._pruned[k].saves_work:
-                yield from self._pruned[k].settle(queries, waiting, k)
+            if pruned.saves_work:
+                yield from pruned.settle(queries, waiting, k)
         yield from exhaustive.settle(queries, waiting, k)
 
     def affinities(self, queries: EncodedQueries, items: Indices) -> Floats:

@@ -6,18 +6,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..data.queries import Request, owners_of
+from ..data.histories import owners_of
+from ..data.queries import Request
 from ..data.vocabulary import NONE, Vocabulary
 
 PLACES_FOR_EACH = 4  # so they take at most a quarter of a list
+LATEST_CLICKS = 10
 
 
 def unknown_repeats(request: Request, vocabulary: Vocabulary, blocked: Collection[str], k: int) -> dict[int, list[str]]:
-    """By the request's row: the history's latest items that the vocabulary lacks, latest first."""
-    ids = pc.list_flatten(request.histories)
-    places = np.flatnonzero(vocabulary.find("ids", ids) == NONE)[::-1]
+    """By the request's row: the items of its latest clicks that the vocabulary lacks, latest first."""
+    ids, owners = pc.list_flatten(request.histories), owners_of(request.histories)
+    is_late = np.searchsorted(owners, owners, side="right") - np.arange(len(owners)) <= LATEST_CLICKS
+    places = np.flatnonzero(is_late & (vocabulary.find("ids", ids) == NONE))[::-1]
     found: dict[int, dict[str, None]] = {}
-    for row, item in zip(owners_of(request.histories)[places].tolist(), ids.take(places).to_pylist(), strict=True):
+    for row, item in zip(owners[places].tolist(), ids.take(places).to_pylist(), strict=True):
         if item and item not in blocked:
             found.setdefault(row, {})[item] = None
     repeats = {}

@@ -1,9 +1,10 @@
 """The recipes on offer, each a choice of parts, and how a config's entry changes one. Imports no torch."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 AUTO, POPULAR, CO_VISITS, REPEATS = "auto", "popular", "co-visits", "repeats"
-BASELINES = (POPULAR, CO_VISITS, REPEATS)  # they count, and learn nothing
+BaselineName = Literal["popular", "co-visits", "repeats"]  # they count, and learn nothing
+BASELINES: tuple[BaselineName, ...] = get_args(BaselineName)
 SLOTS = ("encoder", "negatives", "loss")
 
 Entry = dict[str, Any]

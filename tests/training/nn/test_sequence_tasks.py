@@ -12,6 +12,7 @@ from evenhand.training.nn.tasks import Encoded
 from evenhand.training.nn.tasks.ccl4rec import ordering_loss
 from evenhand.training.nn.tasks.seq2seq import agreement_loss
 from evenhand.training.nn.tasks.u2u import halves
+from evenhand.training.settings.lists import ListRule
 from planted import START, gradient, network_of, padded, random_batch, settings_of
 
 
@@ -98,7 +99,9 @@ def test_after_u2u_an_unseen_users_halves_find_each_other(tmp_path, device):
     model = planted.trained(tmp_path, settings_of("u2u"), device, planted.vocabulary_of())
     matches = []
     for seed in range(1, 21):
-        unseen = Queries.of(Request(planted.lists(planted.histories(6, seed=seed))), model.vocabulary, device).clicks
+        unseen = Queries.of(
+            Request(planted.lists(planted.histories(6, seed=seed))), model.vocabulary, device, ListRule(5, True)
+        ).clicks
         first, second = (user_directions(model.network.user_vectors(half)) for half in halves(unseen.recent(8)))
         matches += ((first @ second.T).argmax(dim=1).cpu() == torch.arange(6)).tolist()
 

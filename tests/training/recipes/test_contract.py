@@ -13,6 +13,7 @@ from evenhand.training.fit.fine_tuning import fine_tune
 from evenhand.training.nn.encoders.encoder import user_directions
 from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.scorers.vectors import similar_users
+from evenhand.training.settings.lists import ListRule
 from evenhand.training.settings.presets import BASELINES, POPULAR
 
 LEARNED = [name for name in contract.ENTRIES if name not in BASELINES]
@@ -100,7 +101,9 @@ def test_similar_users_are_the_nearest_others_by_cosine(models, device, name):
     found = pa.concat_tables(similar_users(planted.retriever_of(model), [users[:20], users[20:]], 4)).to_pylist()
 
     vectors = user_directions(
-        model.network.user_vectors(Queries.of(Request(histories[:36]), model.vocabulary, device).clicks.recent(8))
+        model.network.user_vectors(
+            Queries.of(Request(histories[:36]), model.vocabulary, device, ListRule(5, True)).clicks.recent(8)
+        )
     )
     cosines = (vectors @ vectors.T).fill_diagonal_(-2)
     assert [row["user_id"] for row in found] == [str(user) for user in range(36)]

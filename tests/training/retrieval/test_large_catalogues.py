@@ -14,6 +14,7 @@ from evenhand.training.scorers import index_tuning
 from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.scorers.towers import Towers
 from evenhand.training.settings.correction import Correction
+from evenhand.training.settings.lists import ListRule
 
 IDS = [f"{item:05d}" for item in range(12_000)]
 TOPICS = 40
@@ -35,7 +36,7 @@ def clustered(recipe="clrec-queue"):
 
 
 def queries_of(model, histories):
-    return Queries.of(Request(histories), model.vocabulary, model.device, exclude_seen=True)
+    return Queries.of(Request(histories), model.vocabulary, model.device, ListRule(5, True))
 
 
 def indexed(recipe="clrec-queue", strength=0.5, blocked=()):

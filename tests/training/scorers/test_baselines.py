@@ -1,6 +1,8 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import planted
 from evenhand.training.data.queries import Request
@@ -67,3 +69,15 @@ def test_within_a_visit_an_item_newer_than_the_model_is_offered_again_unless_it_
 
 def test_no_user_gives_no_list():
     assert baseline("repeats").recommend(Request(pa.array([], pa.list_(pa.string())))).num_rows == 0
+
+
+def test_only_the_latest_clicks_can_be_newer_than_the_model():
+    assert letters(baseline("repeats", 4, exclude_seen=False, repeats_unknown=True), "z" + "a" * 10) == ["abch"]
+
+
+@settings(deadline=None)
+@given(st.lists(st.text("abcdefgh?", max_size=12), min_size=1, max_size=5), st.integers(1, 9))
+def test_popular_skips_exactly_what_each_user_has_seen(histories, k):
+    retriever = baseline("popular", k, eligible=[item != "c" for item in ITEMS])
+
+    assert letters(retriever, *histories) == ["".join(i for i in "hgfedba" if i not in seen)[:k] for seen in histories]

@@ -14,6 +14,7 @@ from evenhand.training.scorers import members, shortlist
 from evenhand.training.scorers.retriever import Retriever
 from evenhand.training.settings.correction import Correction
 from evenhand.training.settings.evidence import LOGGED
+from evenhand.training.settings.lists import ListRule
 
 SUCCESSOR = {item: planted.ITEMS[(place + 23) % 60] for place, item in enumerate(planted.ITEMS)}
 ACCURATE = Correction(0, None)
@@ -43,7 +44,7 @@ def stats(towers):
 
 @pytest.fixture(scope="module")
 def blend(towers, stats):
-    (combiner,) = fitted_combiners(towers, [Evaluator(panel(either, 1), stats, 8, True)], "clicks")
+    (combiner,) = fitted_combiners(towers, [Evaluator(panel(either, 1), stats, ListRule(8, True))], "clicks")
     return replace(towers, combiner=combiner)
 
 
@@ -52,7 +53,7 @@ def served(model, stats, strength=0.25, k=8, **rule):
 
 
 def test_it_finds_what_either_member_finds_for_other_users_and_says_who_found_it(towers, stats, blend):
-    test = Evaluator(panel(either, 2), stats, 8, True)
+    test = Evaluator(panel(either, 2), stats, ListRule(8, True))
 
     alone, together = (test.measure(model, ACCURATE).metrics for model in (towers, blend))
 
@@ -64,8 +65,8 @@ def test_it_finds_what_either_member_finds_for_other_users_and_says_who_found_it
 
 
 def test_a_combiner_that_learns_from_one_half_has_not_seen_the_other(towers, stats):
-    first = Evaluator(panel(either, 1), stats, 8, True)
-    seconds = [Evaluator(panel(target, 2), stats, 8, True) for target in (either, lambda history, _: "t0-0")]
+    first = Evaluator(panel(either, 1), stats, ListRule(8, True))
+    seconds = [Evaluator(panel(target, 2), stats, ListRule(8, True)) for target in (either, lambda history, _: "t0-0")]
 
     (evaluated, kept), (same, other) = (fitted_combiners(towers, [first, second], "clicks") for second in seconds)
 
@@ -74,11 +75,11 @@ def test_a_combiner_that_learns_from_one_half_has_not_seen_the_other(towers, sta
 
 
 def test_with_no_held_out_click_it_keeps_the_weights_that_it_starts_from(towers, stats):
-    (combiner,) = fitted_combiners(towers, [Evaluator(panel(either, 1)[:0], stats, 8, True)], "clicks")
+    (combiner,) = fitted_combiners(towers, [Evaluator(panel(either, 1)[:0], stats, ListRule(8, True))], "clicks")
 
     assert not combiner.output.any()
     assert (
-        Evaluator(panel(either, 2), stats, 8, True)
+        Evaluator(panel(either, 2), stats, ListRule(8, True))
         .measure(replace(towers, combiner=combiner), ACCURATE)
         .metrics[LOGGED]
         > 0.55
@@ -101,7 +102,7 @@ def test_the_evidence_decides_whether_it_learns_a_popularity_that_exposure_expla
     at_random = panel(drawn(np.ones(60)), 2, impressions=[[0.1]] * 600, random=[[1.0]] * 600)
 
     def lift(evidence, users):
-        held_out = Evaluator(users, stats, 8, True, {"impressions": shown})
+        held_out = Evaluator(users, stats, ListRule(8, True), {"impressions": shown})
         model = replace(towers, combiner=fitted_combiners(towers, [held_out], evidence)[0])
         scores = held_out.scorer(model, ACCURATE).scores(
             held_out.queries(model), np.arange(10) + 10 * (np.arange(len(users)) % 6)[:, None]
@@ -123,7 +124,7 @@ def test_at_full_strength_it_is_its_towers_without_popularity(towers, stats, ble
 
 
 def test_no_strength_takes_away_what_an_item_gains_from_being_the_users_own(towers, stats):
-    held_out = Evaluator(panel(lambda history, _: history[0], 1), stats, 8, False)
+    held_out = Evaluator(panel(lambda history, _: history[0], 1), stats, ListRule(8, False))
     model = replace(towers, combiner=fitted_combiners(towers, [held_out], "clicks")[0])
 
     history = ["t0-0", "t3-1", "t3-2"]
