@@ -99,3 +99,37 @@ def test_a_catalogue_below_a_title_is_understood(tmp_path):
 
     assert (draft.value("items.id"), draft.value("items.features")) == ("ID", ["Colour"])
     assert "uncomment `items.available_from`" in draft.edits[0]
+
+
+def test_repeats_within_a_session_are_seen(tmp_path, spark, capsys):
+    rows = [(f"s{n}", f"p{(n + turn % 2) % 9}", at(1 + n % 3, 9 + turn)) for n in range(60) for turn in range(3)]
+
+    assert (
+        main(
+            ["init", str(write(tmp_path / "log.csv", "session_id,item_id,time", rows)), "-c", str(tmp_path / "c.yaml")]
+        )
+        == 0
+    )
+
+    assert "33% of the clicks repeat" in capsys.readouterr().out
+    assert not load_config(tmp_path / "c.yaml").candidates.exclude_seen
+
+
+@pytest.mark.parametrize(
+    ("times", "is_asked"),
+    [
+        (["2026-03-01", "2026-03-02"], True),
+        (["2026-03-01 00:00:00", "2026-03-02T00:00:00.000+09:00"], True),
+        (["1772323200", "1772409600000", "1772496000"], True),
+        (["2026-03-01 00:00:00", "2026-03-02 00:00:01"], False),
+        (["2026-03-01T10:00Z"], False),
+        (["1772323200", "1772409601"], False),
+    ],
+)
+def test_times_that_are_only_dates_raise_the_question_of_an_order(tmp_path, times, is_asked):
+    rows = [("a", "x", time, 1) for time in times]
+
+    assert ["uncomment `events.order`" in edit for edit in drafted(tmp_path, "user,item,ts,n", *rows)[1]] == [
+        True
+    ] * is_asked
+    assert not drafted(tmp_path, "user,item,ts,seq", *rows)[1]

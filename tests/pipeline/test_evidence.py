@@ -57,7 +57,7 @@ def test_a_session_log_is_evaluated_click_by_click(project):
     outcome = project.run(3)
 
     (run,) = project.status()["runs"]
-    auto, popular = (model["metrics"] for model in run["models"])
+    auto, popular, *_ = (model["metrics"] for model in run["models"])
     assert run["evidence"] == "clicks"
     assert "predicted from the clicks before it" in " ".join(outcome.out.split())
     assert auto["inverse_popularity_hit_rate"] > 2 * popular["inverse_popularity_hit_rate"]

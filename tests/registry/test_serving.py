@@ -10,6 +10,7 @@ import pandas as pd
 import psutil
 import requests
 
+from evenhand.pipeline.results import Evaluation
 from evenhand.registry.client import open_registry
 from projects import SMALL, at, taste_log
 from servers import free_port, listening_beyond_loopback, running, until
@@ -29,12 +30,22 @@ def test_mlflow_serves_the_champion_over_http_with_a_length_and_exclusions(shop,
         until(lambda: requests.get(f"http://127.0.0.1:{port}/ping").ok, 120, tmp_path / "log")
         plain = ask({"history": history}, {"history": []})
         shaped = ask({"history": history, "exclude": published[:2]}, {"history": history, "exclude": []}, k=3)
+        timed = [
+            ask({"history": ["t0-1", "t4-1"][::way], "times": [time] * 2})
+            for time in (5, "2026-03-01T10:00+01:00")
+            for way in (1, -1)
+        ]
+        mistimed = [
+            ask({"history": history[:2], "times": times}) for times in ([1], ["soon", "later"], [1, "2"], [1, 10**30])
+        ]
         refused = ask({"history": history}, k=10**6), ask(*[{"history": []}] * 1001, k=10_000)
         assert not listening_beyond_loopback(psutil.Process(server.pid))
 
     fallback = [row["item_id"] for row in shop.rows("fallback")]
     assert [row["items"] for row in plain.json()["predictions"]] == [published, fallback]
     assert [row["items"] for row in shaped.json()["predictions"]] == [published[2:5], published[:3]]
+    assert len({tuple(answer.json()["predictions"][0]["items"]) for answer in timed}) == 1
+    assert [(answer.status_code, "`times` must" in answer.text) for answer in mistimed] == [(400, True)] * 4
     assert [answer.status_code for answer in refused] == [400, 400]
     assert "from 1 to 10,000" in refused[0].text
     assert "Split this one" in refused[1].text
@@ -50,19 +61,38 @@ def test_recommend_shows_a_list_beside_its_history(shop):
     rows = [line.split() for line in by_user.splitlines()[-4:]]
     assert [(row[0], row[4]) for row in rows] == list(zip(history[::-1], published[:4], strict=False))
     assert all(row[5] == f"{row[4][1]}," for row in rows)  # its taste
+    assert "suits the history" in by_user
     assert "the list for everyone else" in shop.ok("recommend", "--user", "nobody").out
     assert "x  (unknown to the model)" in shop.ok("recommend", "--history", "x").out
 
 
-def test_the_products_of_exported_vectors_are_the_served_scores(shop, tmp_path):
-    shop.ok("export", "item-vectors", "--out", tmp_path / "items.parquet")
-    items = pd.read_parquet(tmp_path / "items.parquet").set_index("item_id")["vector"]
-    users = {row["user_id"]: json.loads(row["vector"]) for row in shop.rows("user-vectors")}
+def products(project, rows):
+    project.ok("export", "item-vectors", "--out", project.folder / "items.parquet")
+    items = pd.read_parquet(project.folder / "items.parquet").set_index("item_id")["vector"]
+    users = {row["user_id"]: json.loads(row["vector"]) for row in project.rows("user-vectors")}
+    return [items[row["item_id"]] @ users[row["user_id"]] for row in rows]
 
-    rows = shop.rows("candidates")[:500]
 
-    products = [items[row["item_id"]] @ users[row["user_id"]] for row in rows]
-    np.testing.assert_allclose(products, [float(row["score"]) for row in rows], atol=1e-4)
+def test_without_a_blend_the_products_of_exported_vectors_are_the_served_scores(shop_copy):
+    shop_copy.configure(models=[{"recipe": "auto", "blend": False, **SMALL}], baselines=["popular"]).run(6)
+
+    rows = shop_copy.rows("candidates")[:500]
+
+    assert list(shop_copy.result(6, Evaluation).models) == ["auto", "popular"]
+    np.testing.assert_allclose(products(shop_copy, rows), [float(row["score"]) for row in rows], atol=1e-4)
+
+
+def test_a_blends_vectors_are_its_towers_under_a_correction_of_their_own(shop):
+    items, users = (
+        {row[key]: json.loads(row["vector"]) for row in shop.rows(what, "--model", "auto")}
+        for what, key in [("item-vectors", "item_id"), ("user-vectors", "user_id")]
+    )
+    strength = shop.result(5, Evaluation).models["auto"].vector_correction.strength
+
+    best = sorted(items, key=lambda item: -np.dot(items[item], users["u7"]))[:10]
+
+    assert {item[:2] for item in best} == {"t1"}
+    assert (max(abs(vector[-1]) for vector in items.values()) == 0) == (strength == 1)
 
 
 def test_ids_stay_as_written_old_clicks_give_a_history_and_a_large_catalogue_gets_an_index(project):

@@ -8,9 +8,9 @@ from evenhand.training.evaluation import exposure, metrics
 from evenhand.training.evaluation.clipping import corrected
 from evenhand.training.evaluation.intervals import Ratio, intervals, jackknife_interval, paired_error, paired_interval
 from evenhand.training.evaluation.targets import Targets
-from evenhand.training.evaluation.tuning import choose_correction
+from evenhand.training.evaluation.tuning import choose_correction, choose_towards_click_rate
 from evenhand.training.settings.correction import Correction
-from evenhand.training.settings.evidence import LOGGED
+from evenhand.training.settings.evidence import LOGGED, TOPS
 
 INVERSE = "inverse_popularity_hit_rate"
 
@@ -30,6 +30,7 @@ def test_accuracy_equals_hand_arithmetic():
         {
             LOGGED: 2 / 4,
             INVERSE: 0.3,
+            **dict.fromkeys(TOPS, 2 / 4),
             "hit_rate": 1 / 2,
             "recall": (2 / 3) / 2,
             "ndcg": (1 / math.log2(3) + 1 / 2) / (1 + 1 / math.log2(3) + 1 / 2) / 2,
@@ -153,6 +154,41 @@ def test_the_correction_takes_the_mildest_strength_that_is_as_good_as_the_best_w
     }
 
     assert choose_correction(tried, INVERSE, least_logged).strength == strength
+
+
+def with_tops(own, top=None):
+    return own | dict.fromkeys(TOPS, top or own[LOGGED])
+
+
+@pytest.mark.parametrize(
+    ("baseline", "top", "strength"),
+    [(0.3, 0.3, 0.5), (0.47, 0.3, 0.25), (0.3, 0.47, 0.25), (0.51, 0.3, 0)],
+    ids=["far ahead", "behind at 0.5", "behind at the top", "never shown to be ahead"],
+)
+def test_the_correction_spends_no_more_than_the_lead_over_the_baselines(baseline, top, strength):
+    rates = {0: (0.54, 0.1), 0.25: (0.53, 0.2), 0.5: (0.45, 0.3)}
+    tried = {Correction(own, None): with_tops(hits(*pair, 0)) for own, pair in rates.items()}
+    baselines = with_tops(hits(baseline, 0.05, 1), hits(top, 0, 1)[LOGGED])
+
+    assert choose_correction(tried, INVERSE, 0, 2, baselines).strength == strength
+
+
+@pytest.mark.parametrize(("rival", "strength"), [(0.1, 1), (0.22, 0.5), (0.4, 0), (None, 0.25)])
+def test_a_blend_on_impressions_goes_as_near_to_the_click_rate_as_its_lead_allows(rival, strength):
+    rates = {0: 0.36, 0.25: 0.35, 0.5: 0.29, 1: 0.2}
+    tried = {Correction(own, None): hits(0, rate, seed)[INVERSE] for seed, (own, rate) in enumerate(rates.items())}
+
+    assert choose_towards_click_rate(tried, rival and hits(0, rival, 9)[INVERSE]).strength == strength
+
+
+def test_a_hit_counts_at_the_top_only_within_its_places():
+    targets = Targets(np.arange(4), np.arange(4), {LOGGED: np.ones(4)}, np.arange(4))
+
+    assert values(targets.hits(np.array([10, 11, 21, 0]))) == {
+        LOGGED: 0.75,
+        "top_10_hit_rate": 0.25,
+        "top_20_hit_rate": 0.5,
+    }
 
 
 def test_corrected_snips_counts_a_rarely_shown_item_in_full_and_one_never_shown_not_at_all():
