@@ -172,6 +172,14 @@ class Config(Settings):
         return need and f"`{model.name}` {need}"
 
     @property
+    def needs_pairs(self) -> bool:
+        return any(model.needs_pairs for model in self.models)
+
+    @property
+    def needs_co_visits(self) -> bool:
+        return any(model.needs_co_visits for model in self.models)
+
+    @property
     def has_baskets(self) -> bool:
         """Whether nothing orders the clicks that share a time."""
         return self.events.order is None

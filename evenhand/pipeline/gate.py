@@ -113,11 +113,14 @@ class Comparison:
         return Decision(challenger, challenger, reason, standing, has_beaten_incumbent=True)
 
     def _outdoes_baseline(self, name: str, leader: str) -> bool:
-        """On clicks: with clearly more logged hits than a baseline that leads, and not clearly fewer weighted ones."""
+        """On clicks: with at least the logged hits of a baseline that leads, and not clearly fewer weighted ones.
+
+        Chance alone would otherwise swap the champion between a model and a baseline from day to day.
+        """
         if self.evidence != "clicks" or leader not in self.baselines or name in self.baselines:
             return False
-        has_more = paired_interval(self.hits[name][LOGGED], self.hits[leader][LOGGED])[0] > 0
-        return has_more and paired_interval(self._rate(name), self._rate(leader))[1] >= 0
+        has_as_many = self.hits[name][LOGGED].value >= self.hits[leader][LOGGED].value
+        return has_as_many and paired_interval(self._rate(name), self._rate(leader))[1] >= 0
 
     def _why_no_yardstick(self, within: set[str]) -> str | None:
         if self.incumbent and self.incumbent.outdated:

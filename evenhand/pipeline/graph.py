@@ -6,7 +6,6 @@ from typing import Any
 
 from evenhand.config.settings import INCUMBENT, Config
 from evenhand.pipeline.results import (
-    CoVisitCounts,
     Evaluation,
     Ingestion,
     MutualInformation,
@@ -21,7 +20,6 @@ from evenhand.pipeline.results import (
     Validation,
     WinnersCandidates,
 )
-from evenhand.training.settings.recipe import RecipeSettings
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,7 @@ class Step:
     logic: int = 1  # raise it when the same inputs would give another result
     per_model: bool = False
     is_data: bool = False
-    serves: Callable[[RecipeSettings], bool] = lambda model: True  # it runs only if one of the models needs it
-
-    def is_needed(self, config: Config) -> bool:
-        return any(map(self.serves, config.models))
+    is_needed: Callable[[Config], bool] = lambda config: True
 
     @property
     def name(self) -> str:
@@ -66,17 +61,18 @@ STEPS = {
             Sequences,
             "sequences:BuildSequences",
             (Validation,),
-            lambda config: (config.max_clicks_per_user, config.evidence_ladder, config.judge, config.has_impressions),
+            lambda config: (
+                config.max_clicks_per_user,
+                config.evidence_ladder,
+                config.judge,
+                config.has_impressions,
+                config.needs_co_visits,
+            ),
             logic=3,
             is_data=True,
         ),
-        Step(PreferencePairs, "pairs:BuildPairs", (Sequences,), is_data=True, serves=lambda model: model.needs_pairs),
         Step(
-            CoVisitCounts,
-            "co_visits:CountCoVisits",
-            (Sequences,),
-            is_data=True,
-            serves=lambda model: model.needs_co_visits,
+            PreferencePairs, "pairs:BuildPairs", (Sequences,), is_data=True, is_needed=lambda config: config.needs_pairs
         ),
         Step(
             Popularity,
@@ -90,7 +86,7 @@ STEPS = {
         Step(
             TrainedModel,
             "train:Train",
-            (Sequences, PreferencePairs, CoVisitCounts, Popularity, MutualInformation),
+            (Sequences, PreferencePairs, Popularity, MutualInformation),
             logic=4,
             per_model=True,
         ),
@@ -132,8 +128,8 @@ class Task:
 
     def needs(self, config: Config) -> list["Task"]:
         # Adding a recipe that needs pairs must not make the other models' weights out of date.
-        own = self._own_settings(config)
-        steps = [STEPS[kind] for kind in self.step.needs if own is None or STEPS[kind].serves(own)]
+        is_spared = self.model not in (None, INCUMBENT) and not config.model(str(self.model)).needs_pairs
+        steps = [STEPS[kind] for kind in self.step.needs if not (is_spared and kind is PreferencePairs)]
         return [task for step in steps for task in tasks_of(step, config)]
 
     def upstream(self, config: Config) -> list["Task"]:
@@ -141,12 +137,9 @@ class Task:
         return list(dict.fromkeys(task for need in self.needs(config) for task in (*need.upstream(config), need)))
 
     def settings(self, config: Config) -> Any:
-        own = self._own_settings(config)
+        own = config.model(self.model) if self.model and self.model != INCUMBENT else None
         shortlists = [config.candidates.exclude_seen] if own and own.blend else []  # which its combiner learns from
         return self.step.settings(config), own, own and sorted(own.written), *shortlists
-
-    def _own_settings(self, config: Config) -> RecipeSettings | None:
-        return config.model(self.model) if self.model and self.model != INCUMBENT else None
 
 
 def tasks_of(step: Step, config: Config) -> list[Task]:

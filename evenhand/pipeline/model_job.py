@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from evenhand.days import ONE_DAY
 from evenhand.pipeline.job import Job
-from evenhand.pipeline.results import CoVisitCounts, Ingestion, Popularity, Sequences
+from evenhand.pipeline.results import Ingestion, Popularity, Sequences
 from evenhand.training.data.item_stats import Catalogue
 from evenhand.training.data.item_tables import ItemTables
 from evenhand.training.evaluation.evaluator import Evaluator
@@ -22,7 +22,6 @@ class ModelJob(Job, ABC):
     snapshot: Ingestion
     sequences: Sequences
     popularity: Popularity
-    co_visits: CoVisitCounts | None
 
     @cached_property
     def items(self) -> ItemTables:
@@ -31,7 +30,9 @@ class ModelJob(Job, ABC):
             items = pq.read_table(self.run.home.path(stored.folder), partitioning=None)
             catalogue = Catalogue(items, stored.fields, stored.has_start_dates)
         return ItemTables(
-            self.popularity.daily, catalogue, co_visits=self.co_visits.neighbours if self.co_visits else None
+            self.popularity.daily,
+            catalogue,
+            co_visits=self.sequences.co_visits if self.config.needs_co_visits else None,
         )
 
     def holdout_halves(self) -> tuple[Evaluator, Evaluator]:

@@ -71,6 +71,7 @@ class Sequences(Result):
     step = "sequences"
     shards: ClassVar[Table] = Table("shards")
     visits: ClassVar[Table] = Table("visits")
+    co_visits: ClassVar[Table] = Table("co-visits")  # if a model or a baseline reads them
     panel: ClassVar[Table] = Table("panel")  # the holdout's sampled users, with their histories and held-out clicks
 
     holdout_from: date
@@ -91,11 +92,6 @@ class Popularity(Result):
     step = "popularity"
     daily: ClassVar[Table] = Table("daily")
     items: ClassVar[Table] = Table("items")
-
-
-class CoVisitCounts(Result):
-    step = "co-visits"
-    neighbours: ClassVar[Table] = Table("neighbours")
 
 
 class MutualInformation(Result):

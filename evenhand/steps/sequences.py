@@ -1,4 +1,4 @@
-"""Each user's clicks and visits in order, and the holdout and evidence that models will be evaluated on."""
+"""Each user's clicks and visits in order, the holdout and evidence to evaluate on, and co-visits up to and with it."""
 
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pyspark.sql import DataFrame
 
 from evenhand.days import start_of
+from evenhand.feature_stats.co_visits import co_visits
 from evenhand.ingest.partitions import read_events
 from evenhand.pipeline.results import Sequences
 from evenhand.pipeline.tables import capped, holdout_sampler
@@ -32,6 +33,9 @@ class BuildSequences(WindowJob):
             if not any(partition.user_clicks for day, partition in snapshot.days.items() if day < first):
                 holdout, panel = replace(holdout, effective_users=0), panel.limit(0)  # no weights could be evaluated
             write_sorted(panel, self.path(Sequences.panel), "user_id", "cut")
+        if config.needs_co_visits:
+            clicks = sum(partition.user_clicks for partition in snapshot.all_days.values())
+            write_parquet(co_visits(sequences, clicks, holdout.start), self.path(Sequences.co_visits))
         return Sequences(
             holdout_from=first,
             evidence=holdout.evidence,

@@ -52,7 +52,7 @@ class Train(ModelJob):
             if stored and not is_rolled_back:
                 return earlier
             return choose_incumbent(self.config.name, self.run.home, self.run.day, holdout_from)
-        lineage = fingerprint(self._settings, (self._source or b"").hex())
+        lineage = fingerprint(self._settings.lineage, (self._source or b"").hex())
         is_own = isinstance(earlier, Start) and earlier.lineage == lineage
         if earlier and is_own and (self.config.warm_start or not earlier.weights):
             return earlier
@@ -90,8 +90,7 @@ class Train(ModelJob):
         if self.external is None:
             return super().identity()
         origin = self.external.fingerprint if isinstance(self.external, Version) else None
-        tables = [table.identity for table in (self.sequences, self.popularity, self.co_visits) if table]
-        return fingerprint(tables, origin, folder_digest(self.folder))
+        return fingerprint([self.sequences.identity, self.popularity.identity], origin, folder_digest(self.folder))
 
     @cached_property
     def _settings(self) -> RecipeSettings:
@@ -141,7 +140,7 @@ class Train(ModelJob):
             raise
         except Exception as error:
             return f"its weights of {last_day} cannot be loaded ({' '.join(str(error).split()):.200})"
-        if model.settings.needs_co_visits and not self.co_visits:
+        if model.settings.needs_co_visits and not self.config.needs_co_visits:
             return "it needs co-visits, which no model of the config does"
         uses_features = model.network is not None and model.settings.tower.features
         today = self._procedure.items.stats_after(self.run.day).vocabulary if uses_features else model.vocabulary

@@ -55,7 +55,7 @@ def test_promote_takes_any_version_and_a_move_in_mlflow_is_recorded_too(live):
     first, last = (run["models"] for run in (live.status()["runs"][0], live.status()["runs"][-1]))
 
     live.ok("promote", first[-1]["version"])
-    assert live.lists() == live.lists("--date", march(2), "--model", "popular")
+    assert live.lists() == live.lists("--date", march(2), "--model", "repeats")
     live.mlflow().set_registered_model_alias("shop", "champion", last[-1]["version"])
     live.ok("rollback")
 
@@ -103,7 +103,7 @@ def test_approval_holds_the_winner_until_a_person_gives_it(live):
     assert (run["state"], run["held_by"], moves(live)[-1]) == ("complete", None, ("approve", march(5)))
     assert (winner["name"], winner["strength"]) == ("auto", 0.25)
     live.run(6)
-    assert live.status()["runs"][-1]["models"][0]["strength"] == 0.5  # `gate.fixed` has ended
+    assert live.status()["runs"][-1]["models"][0]["strength"] == 0  # `gate.fixed` has ended
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_old_runs_expire_and_the_champion_and_its_rollback_stay(live):
     history, runs = live.history(), live.status()["runs"]
     live.configure(retention={"runs_days": 1, "rollbacks": 1})
     before = live.stored()
-    assert "Would remove 2 run(s), 3 version(s)" in live.ok("clean", "--dry-run").out
+    assert "Would remove 2 run(s), 7 version(s)" in live.ok("clean", "--dry-run").out
     assert live.stored() == before
 
     live.ok("clean")
@@ -35,7 +35,7 @@ def test_old_runs_expire_and_the_champion_and_its_rollback_stay(live):
     assert live.states() == {2: "expired", 3: "expired", 4: "complete"}
     assert live.status()["runs"][0]["models"] == runs[0]["models"]
     assert versions(live) == {history[1]["version"], *(model["version"] for model in runs[2]["models"])}
-    assert len(list(live.config.storage.mlflow_artifacts.rglob("MLmodel"))) == 3
+    assert len(list(live.config.storage.mlflow_artifacts.rglob("MLmodel"))) == 5
     assert not list(live.folder.glob(f"home/data/popularity/{march(2)}*"))
     assert "is expired" in live.error(1, "export", "sequences", "--date", march(2), "--out", live.folder / "x.csv")
     assert live.exported("candidates") == published

@@ -13,19 +13,20 @@ BASELINES = ["popular", "co-visits", "repeats"]
 
 
 def baskets(days, users=500):
-    """Each has three of the customer's five usual items, which nothing else predicts, and one new in their taste."""
+    """Each has three of the customer's five usual items, a whim, and one of the favourites of their taste."""
     rng, rows = np.random.default_rng(0), []
     usual = [[f"t{rng.integers(6)}-{rng.integers(60)}" for _ in range(5)] for _ in range(users)]
     for day in days:
         for user in range(users):
-            items = [*rng.choice(usual[user], 3, replace=False), f"t{user % 6}-{int(60 * rng.random() ** 3)}"]
+            items = [*rng.choice(usual[user], 3, replace=False), f"t{rng.integers(6)}-{rng.integers(60)}"]
+            items.append(f"t{user % 6}-{int(60 * rng.random() ** 5)}")
             rows += [(f"u{user}", item, at(day)) for item in items]
     return rows
 
 
 @pytest.fixture(scope="module")
 def grocer(tmp_path_factory, spark):
-    project = Project(tmp_path_factory.mktemp("grocer")).configure(candidates={"k": 12, "exclude_seen": False})
+    project = Project(tmp_path_factory.mktemp("grocer")).configure(candidates={"k": 10, "exclude_seen": False})
     project.write("logs/a.csv", baskets(range(1, 7)))
     project.output = project.run(5).out
     return project

@@ -8,6 +8,7 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
+from evenhand.training.settings.presets import BASELINES
 from projects import march
 
 
@@ -77,7 +78,7 @@ def test_mlflow_has_each_recipes_parameters_loss_curve_metrics_and_verdict(shop)
             "inverse_popularity_hit_rate_effective_users",
             "bucket_3_list_share",
         } <= logged.metrics.keys()
-        assert (len(client.get_metric_history(version.run_id, "loss")) > 20) == (model["recipe"] != "popular")
+        assert (len(client.get_metric_history(version.run_id, "loss")) > 20) == (model["recipe"] not in BASELINES)
 
 
 SERVE = """

@@ -135,9 +135,9 @@ def test_a_model_that_is_level_over_the_list_but_clearly_worse_at_its_top_is_not
 
 
 @pytest.mark.parametrize(
-    ("new", "winner"), [((0.56, 0.295), "new"), ((0.56, 0.25), "repeats"), ((0.5, 0.295), "repeats")]
+    ("new", "winner"), [((0.56, 0.295), "new"), ((0.56, 0.25), "repeats"), ((0.49, 0.295), "repeats")]
 )
-def test_a_baseline_that_leads_by_chance_gives_way_to_a_model_with_clearly_more_hits(new, winner):
+def test_a_baseline_that_leads_by_chance_gives_way_to_a_model_with_as_many_hits(new, winner):
     assert decide(judged(repeats=(0.5, 0.3), new=new)).winner == winner
 
 

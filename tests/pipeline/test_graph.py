@@ -12,11 +12,7 @@ from projects import Project
 
 @pytest.mark.parametrize("step", STEPS.values(), ids=BY_NAME)
 def test_a_steps_code_returns_its_result_and_reads_only_what_lies_upstream(step, tmp_path):
-    config = (
-        Project(tmp_path)
-        .configure({"outcome": {"column": "c", "positive": [1]}}, models=[{"recipe": "mp2", "blend": True}])
-        .config
-    )
+    config = Project(tmp_path).configure({"outcome": {"column": "c", "positive": [1]}}, models=["mp2"]).config
     job = job_class(step)
 
     inputs = {part for kind in declared_inputs(job).values() for part in get_args(kind) or [kind]} - {str, type(None)}

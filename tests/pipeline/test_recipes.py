@@ -64,8 +64,8 @@ def mixed_copy(mixed, tmp_path):
 def test_each_is_trained_evaluated_registered_and_given_candidates(mixed):
     models = {model["name"]: model for model in mixed.status()["runs"][0]["models"]}
 
-    assert list(models) == ["bpr", "mp2", "multi-clrec", "sasrec", "hinge", "popular"]
-    for name in list(models)[:-1]:
+    assert list(models) == ["bpr", "mp2", "multi-clrec", "sasrec", "hinge", "popular", "co-visits", "repeats"]
+    for name in models.keys() - {"popular"}:
         lists = mixed.lists("--model", name)
         in_taste = [item.startswith(f"t{int(user[1:]) % 6}-") for user, items in lists.items() for item in items]
         assert sum(in_taste) / len(in_taste) > 0.6, name
@@ -129,5 +129,5 @@ def test_an_incumbent_that_learns_from_pairs_is_measured_and_replaced_once_its_e
 
     evaluation = mixed_copy.result(5, Evaluation)
     assert "only its prior is updated" in progress
-    assert (evaluation.models["incumbent"].recipe, evaluation.winner) == ("bpr", "popular")
+    assert (evaluation.models["incumbent"].recipe, evaluation.winner) == ("bpr", "co-visits")
     assert "its recipe, bpr, is not listed" in evaluation.reason

@@ -23,8 +23,8 @@ def news_log(days, users=900):
 
 def test_a_new_model_is_evaluated_better_for_ending_on_the_last_day(tmp_path, spark, monkeypatch):
     # The rate is so low that one pass leaves yesterday's articles half learned, as it does on a real news site.
-    entry = {"recipe": "auto", **SMALL, "epochs": 1, "catch_up_epochs": 5, "learning_rate": 0.002}
-    project = Project(tmp_path / "news").configure(models=[entry])
+    entry = {"recipe": "auto", "blend": False, **SMALL, "epochs": 1, "catch_up_epochs": 5, "learning_rate": 0.002}
+    project = Project(tmp_path / "news").configure(models=[entry], baselines=["popular"])
     project.write("logs/clicks.csv", news_log(range(1, 6)))
     project.run(5, "--data-only")
     shuffled = project.copied_to(tmp_path / "shuffled")

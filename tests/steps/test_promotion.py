@@ -91,7 +91,7 @@ def test_a_log_of_one_day_gives_a_champion_and_thin_evidence_serves_each_days_fr
     assert "too little evidence" in first
     assert "The freshly trained model is served" in later
     assert (models_of(project, 3)["auto"]["verdict"], project.champion()["date"]) == ("accepted", march(3))
-    assert models_of(project, 1)["auto"]["strength"] == models_of(project, 3)["auto"]["strength"] == 0.5
+    assert models_of(project, 1)["auto"]["strength"] == models_of(project, 3)["auto"]["strength"] == 0
     assert [run["evidence"] for run in project.status()["runs"]] == ["none", "none"]
     assert len(project.lists()) == 60
     assert project.rows("mutual-information") == []

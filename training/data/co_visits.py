@@ -1,4 +1,4 @@
-"""Which items the same users click close together, as the `co-visits` step has counted them."""
+"""Which items the same users click close together, as Spark has counted them."""
 
 from dataclasses import dataclass
 from pathlib import Path

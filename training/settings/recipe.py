@@ -161,6 +161,12 @@ class RecipeSettings(parts.Part):
         return self.model_copy(update={"blend": False})
 
     @property
+    def lineage(self) -> dict[str, Any]:
+        """What a warm start must share with its earlier weights, in the form that earlier releases gave it."""
+        later = self.model_dump(include=LATER_SETTINGS, exclude_defaults=True)
+        return self.model_dump(mode="json", exclude=LATER_SETTINGS) | later
+
+    @property
     def has_half_life(self) -> bool:
         """Whether it reads the items' recent clicks."""
         return self.blend or not self.has_own_prior
