@@ -17,12 +17,12 @@ ROWS = """
     CREATE TABLE entries AS SELECT line,
         nullif(regexp_replace(cells[$user], $whole, '\\1'), '') AS user_id,
         nullif(regexp_replace(cells[$item], $whole, '\\1'), '') AS item_id,
-        cells[$order] AS written, $sign * try_cast(cells[$order] AS DOUBLE) AS place
-    FROM read_parquet($file)
+        coalesce(cells[$order], '') AS written, $sign * try_cast(cells[$order] AS DOUBLE) AS place
+    FROM read_parquet($file) WHERE line IS NOT NULL OR concat(cells[$user], cells[$item], cells[$order]) != ''
 """
 FAULTS = {
     "SELECT line FROM entries WHERE line IS NOT NULL": "has a line that is not a row of its columns: {!r:.200}",
-    "SELECT user_id, item_id FROM entries WHERE user_id IS NULL OR item_id IS NULL": (
+    "SELECT coalesce(user_id, ''), coalesce(item_id, '') FROM entries WHERE user_id IS NULL OR item_id IS NULL": (
         "has a row without both ids: the user {!r:.80} and the item {!r:.80}"
     ),
     "SELECT written, user_id FROM entries WHERE NOT coalesce(isfinite(place), false)": (

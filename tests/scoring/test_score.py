@@ -66,7 +66,7 @@ def test_it_needs_no_run_and_no_baseline_sees_the_days_that_it_is_scored_on(proj
 @pytest.mark.parametrize(
     "text",
     [
-        "user_id,item_id,rank\n7,007,2\n7,b,1\n7,c,10\n",
+        "user_id,item_id,rank\n7,007,2\n,,\n7,b,1\n7,c,10\n",
         "\ufeffVisitor;SKU;Rank;note\r\n7.0; b ;0;x\r\n7.0;007;1.0;\r\n7.0;c;2;\r\n7.0;b;3;\r\n",
         "user_id,item_id,score\n7,c,-1\n7,007,1e-3\n7,b,0.5\n",
     ],
