@@ -148,7 +148,13 @@ class Procedure:
 
     def _fine_tuned(self, fitted: Fitted, plan: DayPlan, curves: dict[str, Curve], tops_up: bool = False) -> DayOutcome:
         served = self._carried(fitted.model, plan.day)
-        tuned = self._fine_tune(served, fitted.last_day, plan.day, tops_up)
+        try:
+            tuned = self._fine_tune(served, fitted.last_day, plan.day, tops_up)
+        except TrainingError:
+            if not tops_up:
+                raise
+            log.info("%s: a topped-up fine-tuning did harm, so it gets the plain one", self.name)
+            return self._fine_tuned(fitted, plan, curves)
         save_model(served, plan.served)
         return DayOutcome(served.settings, True, curves | {"catch_up_loss": tuned.curve}, tuned.metrics)
 
@@ -156,8 +162,10 @@ class Procedure:
         if model.click_towers:
             self._for_click_towers._fine_tune(model.click_towers, last_day, day, tops_up)
         since, label = self.start_of(last_day + timedelta(1)), f"{self.name}'s fine-tuning"
-        until = self.start_of(day + timedelta(1)) if tops_up else None
-        return fine_tune(model, self.corpus, since, day.toordinal(), label, self._checkpoints("catch-up"), until)
+        # Towers on impressions pass over the whole window anyway, and more would only memorise its labels.
+        until = self.start_of(day + timedelta(1)) if tops_up and not model.settings.has_own_prior else None
+        checkpoints = self._checkpoints("topped-up" if until else "catch-up")
+        return fine_tune(model, self.corpus, since, day.toordinal(), label, checkpoints, until)
 
     @property
     def _for_click_towers(self) -> "Procedure":
