@@ -12,7 +12,7 @@ STRENGTHS = tuple(step / 8 for step in range(9))
 UNTUNED_STRENGTH = 0.5
 UNTUNED_HALF_LIFE = 24.0
 ERRORS = 2.0  # the standard errors by which a difference is taken as shown
-LESSER_ERRORS = 1.0  # for the further comparisons with the baselines, which would otherwise leave a small log no room
+LESSER_ERRORS = 1.0  # where two would leave a small log no room to debias
 
 
 def corrections_to_try(
@@ -41,8 +41,11 @@ def untuned_correction(settings: RecipeSettings) -> Correction:
 
 
 def errors_to_debias(settings: RecipeSettings) -> float:
-    """The standard errors by which a stronger correction must win. A model trained on impressions needs more."""
-    return ERRORS + settings.has_own_prior
+    """The standard errors by which a stronger correction must win. Towers trained on impressions need more.
+
+    A blend needs fewer: it tries a sixth as many settings, so chance flatters its best one less.
+    """
+    return LESSER_ERRORS if settings.blend else ERRORS + settings.has_own_prior
 
 
 def choose_correction(
