@@ -120,7 +120,7 @@ def test_airflow_takes_a_day_through_spark_pods_and_postgres_to_a_champion(
     assert len(project.lists()) == 120
     assert not project.config.storage.mlflow_database.exists()
     assert len(spark_cluster.state()["completedapps"]) == before + 1
-    assert len(pods) == 3
+    assert len(pods) == 5
     for spec in (pod["spec"] for pod in pods):
         (container,) = spec["containers"]
         assert container["resources"]["limits"] == {"memory": "16Gi", "nvidia.com/gpu": "1"}

@@ -42,7 +42,8 @@ def test_a_scheduled_run_a_backfill_an_approval_and_a_bad_day(remote_registry, s
     days = [str(first.date() + timedelta(offset)) for offset in range(4)]
 
     def project(name, log_days, **settings):
-        made = Project(tmp_path / name).configure(name=name, timezone=zone.key, models=["popular"], **settings)
+        made = Project(tmp_path / name).configure(name=name, timezone=zone.key, **settings)
+        made.configure(models=["popular"], baselines=["popular"])
         made.write("logs/clicks.csv", taste_log(log_days, users=30, first=first))
         return made
 
