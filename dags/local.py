@@ -29,6 +29,8 @@ def airflow_environment(home: Path, port: int) -> dict[str, str]:
         "CORE__PARALLELISM": "2",
         "CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{port}/execution/",
         "CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(home / PASSWORDS),
+        # On a busy machine, one service may hold the database for longer than the five seconds that SQLite waits.
+        "DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home.absolute() / 'airflow.db'}?timeout=60",
         "API__HOST": "127.0.0.1",
         "API__PORT": str(port),
         "API__BASE_URL": f"http://127.0.0.1:{port}",
