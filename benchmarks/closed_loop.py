@@ -82,7 +82,8 @@ def live(work: Path, seed: int, recipe: str) -> list[tuple[float, float]]:
         "home": "home",
         "events": {"path": "logs", "user": "user", "item": "item", "time": "time", "outcome": outcome},
         "items": {"path": "items.csv", "id": "item", "features": ["category", "brand"], "available_from": "listed"},
-        "models": [recipe],
+        "models": [{"recipe": recipe, "blend": False}],
+        "baselines": ["popular"],
         "candidates": {"k": K},
     }
     (folder / "shop.yaml").write_text(json.dumps(settings), encoding="utf-8")
